@@ -16,8 +16,8 @@ from benchmarks import inputs
 from benchmarks.measure import OURS, Bench, Row, python
 from torchse import metrics
 from torchse.data.clips import read_clip
-from torchse.data.names import partners
 from torchse.metrics.audiogram import FREQUENCIES, NORMAL
+from torchse.tables.names import partners
 
 EARS = {"normal hearing": NORMAL, "sloping loss": (20, 25, 35, 45, 55, 60)}
 SNRS = (-10, 0, 10, 20)

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from benchmarks.measure import OURS, Bench, Row
 from torchse.apps.allocator import keep_freed_memory
+from torchse.products import product
 from torchse.solvers import nesterov_nnls, nmf, nmf_activations
-from torchse.solvers.products import product
 
 with warnings.catch_warnings(action="ignore"):
     import torchnmf

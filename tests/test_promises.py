@@ -17,7 +17,8 @@ from torch.utils._pytree import tree_leaves
 import torchse
 from tests.models import SMALL, difference, model_of
 from torchse import audio, presets
-from torchse.enhancers import base, blocks, swdl_paper
+from torchse.enhancers import base, streaming
+from torchse.enhancers.swdl import paper as swdl_paper
 
 NAMES = presets.names()
 TUNED = [name for name in NAMES if not name.endswith("_paper")]
@@ -44,9 +45,9 @@ def clip(model, noisy):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Segments of 2 s and blocks of about one, so that a few seconds make a long recording."""
-    monkeypatch.setattr(blocks, "SEGMENT_SECONDS", 1)
-    monkeypatch.setattr(blocks, "OVERLAP_SECONDS", 1)
-    for module in (base, blocks):
+    monkeypatch.setattr(streaming, "SEGMENT_SECONDS", 1)
+    monkeypatch.setattr(streaming, "OVERLAP_SECONDS", 1)
+    for module in (base, streaming):
         monkeypatch.setattr(module, "block_samples", lambda device: 1 << 14)
 
 

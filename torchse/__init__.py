@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from torchse import metrics as metrics
     from torchse import solvers as solvers
     from torchse import transforms as transforms
-    from torchse.enhancers.band_lstm import BandLSTM as BandLSTM
+    from torchse.enhancers.band_lstm.model import BandLSTM as BandLSTM
     from torchse.enhancers.base import Enhancer as Enhancer
-    from torchse.enhancers.dnn_irm import DNNIRM as DNNIRM
-    from torchse.enhancers.dtcwt_nmf import DTCWTNMF as DTCWTNMF
-    from torchse.enhancers.dwpt_nmf import DWPTNMF as DWPTNMF
-    from torchse.enhancers.logmmse import LogMMSE as LogMMSE
-    from torchse.enhancers.stft_nmf import STFTNMF as STFTNMF
-    from torchse.enhancers.swdl import SWDL as SWDL
-    from torchse.enhancers.wiener import Wiener as Wiener
+    from torchse.enhancers.dnn_irm.model import DNNIRM as DNNIRM
+    from torchse.enhancers.nmf.dtcwt import DTCWTNMF as DTCWTNMF
+    from torchse.enhancers.nmf.dwpt import DWPTNMF as DWPTNMF
+    from torchse.enhancers.nmf.stft import STFTNMF as STFTNMF
+    from torchse.enhancers.statistical.logmmse import LogMMSE as LogMMSE
+    from torchse.enhancers.statistical.wiener import Wiener as Wiener
+    from torchse.enhancers.swdl.tuned import SWDL as SWDL
     from torchse.errors import InputError as InputError
     from torchse.presets import load as load
     from torchse.recording import enhance as enhance
@@ -27,16 +27,16 @@ __version__ = "0.1.0"
 
 _PACKAGES = ("audio", "data", "metrics", "solvers", "transforms")
 _HOMES = {
-    "BandLSTM": "enhancers.band_lstm",
-    "DNNIRM": "enhancers.dnn_irm",
-    "DTCWTNMF": "enhancers.dtcwt_nmf",
-    "DWPTNMF": "enhancers.dwpt_nmf",
+    "BandLSTM": "enhancers.band_lstm.model",
+    "DNNIRM": "enhancers.dnn_irm.model",
+    "DTCWTNMF": "enhancers.nmf.dtcwt",
+    "DWPTNMF": "enhancers.nmf.dwpt",
     "Enhancer": "enhancers.base",
     "InputError": "errors",
-    "LogMMSE": "enhancers.logmmse",
-    "STFTNMF": "enhancers.stft_nmf",
-    "SWDL": "enhancers.swdl",
-    "Wiener": "enhancers.wiener",
+    "LogMMSE": "enhancers.statistical.logmmse",
+    "STFTNMF": "enhancers.nmf.stft",
+    "SWDL": "enhancers.swdl.tuned",
+    "Wiener": "enhancers.statistical.wiener",
     "enhance": "recording",
     "load": "presets",
 }

@@ -20,18 +20,18 @@ from torchse.files import PathLike
 
 # The only classes that a preset or a model file can name, with their modules in `enhancers`.
 CLASSES = {
-    "BandLSTM": "band_lstm",
-    "DNNIRM": "dnn_irm",
-    "DTCWTNMF": "dtcwt_nmf",
-    "DWPTNMF": "dwpt_nmf",
-    "LogMMSE": "logmmse",
-    "PaperDTCWTNMF": "subband_nmf_paper",
-    "PaperDWPTNMF": "subband_nmf_paper",
-    "PaperSTFTNMF": "stft_nmf_paper",
-    "PaperSWDL": "swdl_paper",
-    "STFTNMF": "stft_nmf",
-    "SWDL": "swdl",
-    "Wiener": "wiener",
+    "BandLSTM": "band_lstm.model",
+    "DNNIRM": "dnn_irm.model",
+    "DTCWTNMF": "nmf.dtcwt",
+    "DWPTNMF": "nmf.dwpt",
+    "LogMMSE": "statistical.logmmse",
+    "PaperDTCWTNMF": "nmf.subband_paper",
+    "PaperDWPTNMF": "nmf.subband_paper",
+    "PaperSTFTNMF": "nmf.stft_paper",
+    "PaperSWDL": "swdl.paper",
+    "STFTNMF": "nmf.stft",
+    "SWDL": "swdl.tuned",
+    "Wiener": "statistical.wiener",
 }
 PRESET_KEYS = ("class", "weights", "train_with")
 WEIGHTS = Path(__file__).with_name("weights")
@@ -109,7 +109,14 @@ def _restore(path: PathLike, changes: Mapping[str, Any], preset: Mapping[str, An
     """A bundled model takes its `preset`'s settings, not those that it was trained with."""
     saved = checkpoint.read(path)
     try:
-        model = _construct(saved.model, {**(saved.settings if preset is None else preset), **changes})
+        fields = model_class(saved.model).fields()
+        lacking = {
+            each.name: each.metadata.get("unsaved") for each in fields if each.name not in saved.settings
+        }
+        implied = {name: value for name, value in lacking.items() if value is not None}
+        model = _construct(
+            saved.model, {**implied, **(saved.settings if preset is None else preset), **changes}
+        )
     except InputError as error:
         raise InputError(str(error) if changes else f"{path}: {error}") from None
     wanted = {name: tensor.shape for name, tensor in model.state_dict().items()}

@@ -19,8 +19,8 @@ import torchse
 from tests.audio.making import bext, decibels, encode, hiss, tags_of, voice, wav
 from torchse.apps.main import main
 from torchse.audio.writing import Sink
-from torchse.batch import runner
 from torchse.enhancers.base import Enhancer
+from torchse.jobs import runner
 from torchse.recording.cleaner import Cleaner
 
 NOISY = voice(16000) + hiss(16000)

@@ -14,7 +14,7 @@ import yaml
 
 import torchse
 from torchse.apps.main import main
-from torchse.experiments import fitting
+from torchse.experiments import training_job
 from torchse.training import loop
 from torchse.training.run import Run
 
@@ -28,7 +28,7 @@ NETWORK += ["model.clip_seconds=0.5"]
 @pytest.fixture(autouse=True)
 def folders(tmp_path, monkeypatch, speech, noisy):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(fitting, "VALIDATION_SNRS", (0, 5))
+    monkeypatch.setattr(training_job, "VALIDATION_SNRS", (0, 5))
     for folder, samples in [(SPEECH, speech[8000:72000]), (NOISE, (noisy - speech)[:48000])]:
         Path(folder).mkdir()
         soundfile.write(Path(folder) / "a.WAV", samples, 16000)
@@ -86,7 +86,7 @@ def test_files_are_held_out_and_kept_to_one_sex():
         (folder := Path("many", "anna" if index % 2 else "bert")).mkdir(parents=True, exist_ok=True)
         shutil.copy(Path(SPEECH, "a.WAV"), folder / f"{index}.wav")
     Path("speakers.csv").write_bytes("\ufeffSpeaker;Sex\r\nanna;female\r\nbert;M\r\n".encode())
-    data = fitting.Data.of(16000, speech="many", speakers="speakers.csv", sex="f")
+    data = training_job.Data.of(16000, speech="many", speakers="speakers.csv", sex="f")
     assert data.held_out
     assert len(data.valid_speech) == 1
     assert sorted(data.speech.paths + data.valid_speech.paths) == sorted(Path("many/anna").iterdir())

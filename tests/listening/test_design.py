@@ -3,11 +3,11 @@ from itertools import product
 
 import pytest
 
-from torchse.data.manifest import Condition
 from torchse.errors import InputError
 from torchse.listening.design import QUALITY, TASKS, WORDS, trials
 from torchse.listening.preparation import choose, read_transcripts
 from torchse.listening.words import recognised
+from torchse.tables.manifest import Condition
 
 CONDITIONS = {
     f"{sentence} {noise} {snr}.wav": Condition(noise, snr, f"{sentence}.wav")

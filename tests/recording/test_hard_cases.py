@@ -7,7 +7,7 @@ import torchse
 from tests.audio.making import decibels
 from tests.models import difference, model_of
 from torchse import audio, presets
-from torchse.enhancers.blocks import OVERLAP_SECONDS, SEGMENT_SECONDS
+from torchse.enhancers.streaming import OVERLAP_SECONDS, SEGMENT_SECONDS
 
 RATE = 16000
 TUNED = [name for name in presets.names() if not name.endswith("_paper")]

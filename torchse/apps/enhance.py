@@ -27,9 +27,9 @@ from torchse.apps.terminal import require_new, say
 from torchse.errors import InputError
 
 if TYPE_CHECKING:
-    from torchse.batch.journal import Journal
-    from torchse.batch.plan import Job
-    from torchse.batch.runner import Runner
+    from torchse.jobs.journal import Journal
+    from torchse.jobs.plan import Job
+    from torchse.jobs.runner import Runner
 
 PIPE = "-"
 LATEST_SECONDS = 1e9
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
         settings = [word for word in arguments.words if _is_setting(word)]
         inputs = [word for word in arguments.words if word not in settings]
         _check(inputs, arguments.output)
-        import_module("torchse.batch.runner")
+        import_module("torchse.jobs.runner")
     with interrupted_by_sigterm():
         if _names_a_file(arguments.output, inputs):
             return _one_file(inputs[0], settings, arguments)
@@ -90,7 +90,7 @@ class Tally:
 def _one_file(word: str, settings: Sequence[str], arguments: argparse.Namespace) -> int:
     from torchse.audio.faults import about
     from torchse.audio.formats import format_of
-    from torchse.batch.plan import Job, protect
+    from torchse.jobs.plan import Job, protect
 
     if worker()[0]:
         return 0
@@ -121,8 +121,8 @@ def _one_file(word: str, settings: Sequence[str], arguments: argparse.Namespace)
 
 
 def _folder(inputs: Sequence[Path], settings: Sequence[str], arguments: argparse.Namespace) -> int:
-    from torchse.batch.journal import Journal, fingerprint
-    from torchse.batch.plan import mirror, protect
+    from torchse.jobs.journal import Journal, fingerprint
+    from torchse.jobs.plan import mirror, protect
 
     folder, tally = Path(arguments.output), Tally()
     jobs = mirror(inputs, folder, tally.failed)
@@ -155,8 +155,8 @@ def _folder(inputs: Sequence[Path], settings: Sequence[str], arguments: argparse
 
 def _runner(words: Sequence[str], arguments: argparse.Namespace, tally: Tally) -> "Runner":
     from torchse import presets
-    from torchse.batch.noise import with_noise_from
-    from torchse.batch.runner import Runner
+    from torchse.jobs.noise import with_noise_from
+    from torchse.jobs.runner import Runner
     from torchse.recording.cleaner import Cleaner
 
     settings = dict(map(_setting, words))

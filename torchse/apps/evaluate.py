@@ -72,11 +72,11 @@ def run(arguments: argparse.Namespace) -> int:
     with permanent():
         import pystoi  # noqa: F401  # for forked workers to inherit
 
-        from torchse.data import manifest, names
         from torchse.metrics.scores import checked
         from torchse.report.comparison import means
         from torchse.report.evaluation import Evaluation, load_libraries
         from torchse.report.scoring import Pair, cores, scoring
+        from torchse.tables import manifest, names
 
     references, systems, notes = names.partners(arguments.clean, names.labels(arguments.enhanced))
     metrics = checked(arguments.metrics or _default_metrics(references.values()))

@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not find_spec("onnxscript"):
         raise InputError("exporting needs onnx and onnxscript, which come with torchse's `export` extra")
     from torchse import presets
-    from torchse.enhancers.onnx_step import export
+    from torchse.enhancers.band_lstm.onnx import export
 
     limit = {} if arguments.max_attenuation is None else {"max_attenuation": arguments.max_attenuation}
     model = presets.load(arguments.model, **limit)

@@ -53,8 +53,8 @@ def _prepare(arguments: argparse.Namespace) -> int:
         cause = "already holds a test" if (folder / PLAN).exists() else "is not empty"
         raise InputError(f"{folder} {cause}: choose a new folder")
 
-    from torchse.data import manifest, names
     from torchse.listening.preparation import Sounds, choose
+    from torchse.tables import manifest, names
 
     references, treatments, notes = names.partners(clean, names.labels(sources))
     files = [file for file in references if all(file in own for own in treatments.values())]

@@ -38,9 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from torchse.audio.header import HIGHEST_RATE, LOWEST_RATE
-    from torchse.data import manifest
     from torchse.data.mixtures import Mixer
-    from torchse.data.tables import write_table
+    from torchse.tables import manifest
+    from torchse.tables.delimited import write_table
 
     rate = arguments.sample_rate
     if not all(abs(snr) <= LARGEST_SNR for snr in arguments.snr):

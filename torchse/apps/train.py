@@ -46,17 +46,17 @@ def train(config: "DictConfig", folder: Path) -> float:
     if type(job["seed"]) is not int or not 0 <= job["seed"] < 1 << 32:
         raise InputError(f"seed must be a whole number from 0 to 2^32, not {job['seed']!r}")
 
-    from torchse.experiments import fitting
+    from torchse.experiments import training_job
     from torchse.training.run import Run
 
     name, chosen = _preset()
     device = process.device(job["device"])
-    model, start = fitting.starting_model(name, job["init"], job["model"], name_is_chosen=chosen)
-    data = fitting.Data.of(model.sample_rate, **job["data"])
+    model, start = training_job.starting_model(name, job["init"], job["model"], name_is_chosen=chosen)
+    data = training_job.Data.of(model.sample_rate, **job["data"])
     if output.exists() and any(output.samefile(path) for part in data if part for path in part.paths):
         raise InputError(f"{output} is one of the recordings, so it cannot be the output")
     first = process.worker()[0] == 0
-    state = output.with_name(f".torchse-{fitting.fingerprint(model, data, job['seed'], output)}.resume")
+    state = output.with_name(f".torchse-{training_job.fingerprint(model, data, job['seed'], output)}.resume")
     if first:
         job["model"] = {"class": type(model).__name__, **model.settings}
         text = yaml.safe_dump({**job, "init": start or "none", "output": str(output)}, sort_keys=False)
@@ -76,8 +76,8 @@ def train(config: "DictConfig", folder: Path) -> float:
         if first and state.exists() and not any(state.iterdir()):
             state.rmdir()
 
-    scores = fitting.validate(model, data)
-    fitting.write_results(folder, run.losses, scores)
+    scores = training_job.validate(model, data)
+    training_job.write_results(folder, run.losses, scores)
     changes = ", ".join(f"{metric} {before:.3f} → {after:.3f}" for metric, (before, after) in scores.items())
     say(f"{output}: {changes}, on {'held-out' if data.held_out else 'training'} data; details in {folder}")
     return next(iter(scores.values()))[1]

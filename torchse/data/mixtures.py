@@ -14,10 +14,10 @@ from torch import Generator, Tensor
 from torchse import audio
 from torchse.data import noises
 from torchse.data.clips import read_clip
-from torchse.data.manifest import Entry
 from torchse.data.mixing import mix
-from torchse.data.names import labels, listing, stem
 from torchse.errors import InputError, unknown
+from torchse.tables.manifest import Entry
+from torchse.tables.names import labels, listing, stem
 
 GENERATED = ("white", "speech_shaped", "babble")
 CEILING = 0.99

@@ -7,15 +7,18 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor
 
-from torchse import checkpoint
-from torchse.enhancers.blocks import BlockProcessor, Segments, Stream, block_samples, require_floats, within
-from torchse.enhancers.settings import Configured, setting
+from torchse.enhancers.learner import Learner
+from torchse.enhancers.settings import setting
+from torchse.enhancers.streaming import (
+    BlockProcessor,
+    Segments,
+    Stream,
+    block_samples,
+    require_floats,
+    within,
+)
 from torchse.errors import InputError, require_time_last
-from torchse.files import PathLike
-from torchse.solvers.products import arithmetic
-from torchse.training.run import Run
-
-Signals = Sequence[Tensor]
+from torchse.products import arithmetic
 
 SHORTEST_NOISE_SECONDS = 0.1
 NOISE_SECONDS = 60  # of a longer noise sample, only the start is used
@@ -37,7 +40,7 @@ def groups(lengths: Sequence[int], samples: int) -> Iterator[list[int]]:
         start += count
 
 
-class Enhancer(Configured):
+class Enhancer(Learner):
     """A method at one sample rate. A subclass writes `denoise`, and `learn` if it has weights.
 
     Settings:
@@ -45,22 +48,16 @@ class Enhancer(Configured):
         max_attenuation: the most, in dB, that is taken away. That share of the input is mixed back in.
     """
 
-    sample_rate: int = setting(16000, 4000, 192000)
     max_attenuation: float = setting(math.inf, 0, math.inf)
 
-    learns: ClassVar[bool] = True
-    """Whether the method has weights, and so cannot run until it is fitted or loaded."""
-    tied: ClassVar[tuple[str, ...]] = ("sample_rate",)
-    """The settings that give the weights their meaning, beyond those that give them their shape."""
     uses_noise_sample: ClassVar[bool] = True
     """If not, `enhance` and the command refuse one."""
     group_blocks: ClassVar[int] = 1
     """The items of a batch are run together in groups of this many blocks."""
 
-    def build(self) -> None:
-        self.fitted = not self.learns
-        self.anchor: Tensor  # follows `.to`, so that a model without weights has a device and a dtype too
-        self.register_buffer("anchor", torch.zeros(0), persistent=False)
+    def at_rate(self, sample_rate: int) -> Self:
+        """The same model at another rate, if the method runs at any. Otherwise the model itself."""
+        return self
 
     def denoise(self, noisy: Tensor, lengths: Tensor, noise: Tensor | None) -> Tensor:
         """Clean segments `(batch, time)`, which peak at 1 or are silent, and are zero past their `lengths`.
@@ -68,10 +65,6 @@ class Enhancer(Configured):
         `noise` is a sample `(time,)` of the noise alone. Its level says nothing about the segments'.
         """
         raise NotImplementedError
-
-    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
-        """Set the weights, going on from the present ones if the model is `fitted`."""
-        raise InputError(f"{type(self).__name__} has nothing to learn: it runs as it is")
 
     def processor(self, noise: Tensor | None, **extras: Any) -> BlockProcessor:
         """The block-by-block form of the method, which `forward` runs."""
@@ -135,26 +128,6 @@ class Enhancer(Configured):
         """A live stream with `feed` and `flush`, which holds back one frame."""
         raise InputError(f"{type(self).__name__} cannot stream: it needs to look ahead")
 
-    def fit(
-        self, speech: Signals, noise: Signals | None = None, *, seed: int = 0, run: Run | None = None
-    ) -> Self:
-        """Learn from sequences of 1-D tensors at `sample_rate`. A fitted model is adapted."""
-        for name, signals in (("speech", speech), ("noise", noise)):
-            if isinstance(signals, Tensor) and signals.ndim == 1:
-                raise InputError(f"{name} must be a sequence of 1-D tensors: put a single one in a list")
-            if signals is not None and len(signals) == 0:
-                raise InputError(f"{name} holds no signal to learn from")
-            if (rate := getattr(signals, "sample_rate", self.sample_rate)) != self.sample_rate:
-                raise InputError(f"{name} is read at {rate} Hz, but the model runs at {self.sample_rate} Hz")
-        self.learn(speech, noise, seed, run or Run())
-        self.fitted = True
-        return self.eval()
-
-    def save(self, path: PathLike) -> None:
-        """Write the class's name, the settings and the weights to one safetensors file."""
-        self._require_fitted()
-        checkpoint.write(path, checkpoint.Checkpoint(type(self).__name__, self.settings, self.state_dict()))
-
     def _stream(self, processor: BlockProcessor, max_attenuation: float | None) -> Stream:
         self._require_fitted()
         limit = self.max_attenuation if max_attenuation is None else max_attenuation
@@ -169,7 +142,3 @@ class Enhancer(Configured):
         if len(sample) < SHORTEST_NOISE_SECONDS * self.sample_rate:
             raise InputError(f"the noise sample is too short: it needs at least {SHORTEST_NOISE_SECONDS} s")
         return sample / peak(sample)
-
-    def _require_fitted(self) -> None:
-        if not self.fitted:
-            raise InputError(f"this {type(self).__name__} has no weights: call fit, or use torchse.load")

@@ -11,9 +11,15 @@ from torchse.errors import InputError
 T = TypeVar("T")
 
 
-def setting(default: T, low: float = 0, high: float = 0, *, choices: tuple[T, ...] = ()) -> T:
-    """Declare a setting with its range or its choices. The range also guards against absurd model files."""
-    return dataclasses.field(default=default, metadata={"range": (low, high), "choices": choices})
+def setting(
+    default: T, low: float = 0, high: float = 0, *, choices: tuple[T, ...] = (), unsaved: T | None = None
+) -> T:
+    """Declare a setting with its range or its choices. The range also guards against absurd model files.
+
+    `unsaved` is its value for a model file that lacks it, where that is not the default.
+    """
+    metadata = {"range": (low, high), "choices": choices, "unsaved": unsaved}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 from torch import Tensor
 
 from torchse.enhancers.base import Enhancer, peak
-from torchse.enhancers.blocks import BlockProcessor, Segments
 from torchse.enhancers.settings import setting
+from torchse.enhancers.streaming import BlockProcessor, Segments
 from torchse.errors import InputError
 from torchse.estimators import noise as tracking
 from torchse.transforms.stft import STFT, WINDOWS, power

@@ -13,12 +13,12 @@ from torchse.data import noises
 from torchse.data.corpus import Corpus
 from torchse.data.mixing import mix, unit_rms
 from torchse.data.mixtures import GENERATED
-from torchse.data.names import stem
 from torchse.errors import InputError, unknown
 from torchse.experiments import speech
 from torchse.experiments.config import Experiment
 from torchse.experiments.speech import Sentence
 from torchse.experiments.store import digest
+from torchse.tables.names import stem
 
 
 class Mixture(NamedTuple):

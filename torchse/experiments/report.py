@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from torchse.data.names import printable
-from torchse.data.tables import write_table
 from torchse.experiments.results import Finding, Results
 from torchse.report import plots
 from torchse.report.comparison import number, significance
 from torchse.report.page import Section, Table, picture, write_page
+from torchse.tables.delimited import write_table
+from torchse.tables.names import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

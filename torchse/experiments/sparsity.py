@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torchse.enhancers.base import Enhancer
-from torchse.enhancers.swdl_paper import PaperSWDL
+from torchse.enhancers.swdl.paper import PaperSWDL
 from torchse.experiments.config import SPARSITY_MEASURES
 from torchse.experiments.material import Mixture
 from torchse.experiments.methods import batch

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from torchse.audio.reading import reading
 from torchse.data.corpus import Corpus
-from torchse.data.tables import read_sexes
 from torchse.errors import InputError
 from torchse.experiments.config import Experiment
+from torchse.tables.delimited import read_sexes
 
 # Islam et al. draw each set from its own stretch of the 720 IEEE sentences.
 STRETCHES = {"training": (0, 400), "tuning": (400, 550), "test": (550, 720)}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from torchse.data.tables import write_table
 from torchse.errors import InputError
 from torchse.listening.design import QUALITY, RATINGS, WORDS, Stimulus, trials
 from torchse.listening.store import Store
@@ -13,6 +12,7 @@ from torchse.report import plots
 from torchse.report.comparison import means, significance
 from torchse.report.page import Section, Table, picture, write_page
 from torchse.report.statistics import anova, lilliefors, p_value
+from torchse.tables.delimited import write_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

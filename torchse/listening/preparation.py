@@ -14,13 +14,13 @@ from torch.nn.functional import pad
 from torchse import audio
 from torchse.data.clips import read_clip
 from torchse.data.level import active_level
-from torchse.data.manifest import Condition
-from torchse.data.names import rows_by_file
 from torchse.data.noises import speech_shaped
 from torchse.errors import InputError
 from torchse.listening.design import TASKS, WORDS, Stimulus
 from torchse.listening.store import SAMPLE, sound_path
 from torchse.listening.words import words
+from torchse.tables.manifest import Condition
+from torchse.tables.names import rows_by_file
 
 LEVEL_DB = -26  # ITU-T P.830's level for speech
 CEILING = 0.99

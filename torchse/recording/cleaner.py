@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from torchse import audio
 from torchse.enhancers.base import NOISE_SECONDS, Enhancer, groups
-from torchse.enhancers.blocks import block_samples
+from torchse.enhancers.streaming import block_samples
 from torchse.errors import InputError
 from torchse.recording.recording import Recording
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchse.enhancers.blocks import Frames
+from torchse.enhancers.streaming import Frames
 from torchse.transforms.stft import STFT, power
 
 FRAME_SECONDS = 0.032

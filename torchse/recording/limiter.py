@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from torchse.enhancers.blocks import Queue
+from torchse.enhancers.streaming import Queue
 
 REACH_SECONDS = 0.005
 

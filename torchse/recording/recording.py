@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 from torchse.audio.header import Header
 from torchse.audio.resampling import Resampler
 from torchse.enhancers.base import Enhancer
-from torchse.enhancers.blocks import Queue
+from torchse.enhancers.streaming import Queue
 from torchse.recording.gains import Gains
 from torchse.recording.limiter import Limiter
 

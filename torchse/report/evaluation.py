@@ -10,12 +10,12 @@ from typing import Any
 
 from torch import Tensor
 
-from torchse.data.manifest import Condition
-from torchse.data.tables import write_table
 from torchse.report.comparison import Samples, means, number, significance
 from torchse.report.page import Section, picture, players, write_page
 from torchse.report.plots import error_grid, spectrogram_grid
 from torchse.report.scoring import Scored, read_pair
+from torchse.tables.delimited import write_table
+from torchse.tables.manifest import Condition
 
 EXCERPT_SECONDS = 15
 MOST_CONDITIONS = 24  # more do not fit an axis

@@ -7,7 +7,7 @@ A rule works on tiles `V (..., frames, features)` and `H (..., frames, atoms)`, 
 import torch
 from torch import Tensor
 
-from torchse.solvers.products import cast, floor_of, product, scratch
+from torchse.products import cast, floor_of, product, scratch
 
 
 class Divergence:

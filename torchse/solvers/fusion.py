@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from torchse.errors import InputError
-from torchse.solvers.products import tracked
+from torchse.products import tracked
 
 MOST_ATOMS = 512  # with more, a block of the dictionary does not fit a multiprocessor's shared memory
 

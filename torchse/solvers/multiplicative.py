@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from torchse.errors import InputError, unknown
+from torchse.products import arithmetic, floor_of, product, product_dtype
 from torchse.solvers.divergences import DIVERGENCES, Divergence
 from torchse.solvers.fusion import fuses
-from torchse.solvers.products import arithmetic, floor_of, product, product_dtype
 from torchse.solvers.tiles import as_items, by_columns, check_problem, check_shape, spans
 
 

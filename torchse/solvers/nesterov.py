@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from torchse.errors import InputError
+from torchse.products import cast, floor_of, product, product_dtype, scratch
 from torchse.solvers.fusion import fuses
-from torchse.solvers.products import cast, floor_of, product, product_dtype, scratch
 from torchse.solvers.tiles import by_columns, check_problem, check_shape
 
 

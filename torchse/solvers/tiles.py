@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from torchse.errors import InputError
-from torchse.solvers.products import arithmetic
+from torchse.products import arithmetic
 
 CPU_TILE_ELEMENTS = 1 << 19  # for each thread
 DEVICE_TILE_ELEMENTS = 1 << 27

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from torchse import checkpoint
-from torchse.solvers.products import product_dtype
+from torchse.products import product_dtype
 from torchse.training.run import Run
 
 STATE_FILE = "resume.safetensors"

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from torchse.solvers.products import product
+from torchse.products import product
 from torchse.transforms.wavelet_filters import pytorch_wavelets
 
 Count = TypeVar("Count", int, Tensor)

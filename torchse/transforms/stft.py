@@ -15,6 +15,15 @@ WINDOWS: dict[str, Callable[..., Tensor]] = {
 }
 
 
+def frame_length(sample_rate: int) -> int:
+    """The samples in about 32 ms: a multiple of 32, which transforms quickly at 44.1 kHz too.
+
+    >>> frame_length(16000), frame_length(44100), frame_length(48000)
+    (512, 1408, 1536)
+    """
+    return 32 * round(sample_rate / 1000)
+
+
 class STFT(nn.Module):
     """Signals `(..., time)` to complex spectra `(..., frames, bins)` and back.
 

@@ -1,0 +1,1 @@
+"""All that is made up for training: voices, noises, rooms and their mixtures."""

@@ -1,0 +1,1 @@
+"""`default`: a network on bands of the short-time spectrum."""

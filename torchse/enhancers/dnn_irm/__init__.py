@@ -1,0 +1,1 @@
+"""A feed-forward estimator of the ideal ratio mask."""

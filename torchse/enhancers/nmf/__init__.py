@@ -1,0 +1,1 @@
+"""NMF over three transforms, tuned and as published."""

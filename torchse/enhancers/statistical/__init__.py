@@ -1,0 +1,1 @@
+"""Gains from the tracked noise alone."""

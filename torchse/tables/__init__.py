@@ -1,0 +1,1 @@
+"""Reading and writing manifests, names and speaker lists."""
