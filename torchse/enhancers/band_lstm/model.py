@@ -1,7 +1,7 @@
 """`default`: a small causal network on the short-time spectrum."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+import copy
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
 from torchse.enhancers.streaming import Frames, Stream
 from torchse.training.run import Run
-from torchse.transforms.stft import STFT
+from torchse.transforms.stft import STFT, frame_length
 
 CACHED_FRAMES = 1536  # whose activations stay in a processor's cache
 
@@ -30,7 +30,7 @@ class BandLSTM(Enhancer):
         waveform_weight, perceptual_weight: of those losses, beside the spectral error.
     """
 
-    sample_rate: int = setting(16000, choices=(16000,))
+    sample_rate: int = setting(16000, 4000, 384000)
     full_size: int = setting(192, 2, 1024)
     group_size: int = setting(48, 1, 256)
     filter_bins: int = setting(48, choices=tuple(range(0, 61, 6)))
@@ -44,14 +44,24 @@ class BandLSTM(Enhancer):
     waveform_weight: float = setting(0.01, 0, 100)
     perceptual_weight: float = setting(0.15, 0, 100)
 
+    tied: ClassVar[tuple[str, ...]] = ()
     group_blocks: ClassVar[int] = 2  # an LSTM is faster on many rows
 
     def build(self) -> None:
         super().build()
-        self.stft = STFT(512)
+        self.stft = STFT(frame_length(self.sample_rate))
         self.network = BandNetwork(self.full_size, self.group_size, self.filter_bins)
 
+    def at_rate(self, sample_rate: int) -> Self:
+        twin = copy.copy(self)
+        twin._modules = {**self._modules, "stft": STFT(frame_length(sample_rate)).to(self.anchor)}
+        twin.sample_rate = sample_rate
+        return twin
+
     def processor(self, noise: Tensor | None, **extras: Any) -> Frames:
+        return self.causal(noise)
+
+    def causal(self, noise: Tensor | None) -> Frames:
         profile = None if noise is None else self.network.profile(torch.view_as_real(self.stft(noise[None])))
 
         def step(spectrum: Tensor, state: State | None) -> tuple[Tensor, State]:
@@ -66,35 +76,20 @@ class BandLSTM(Enhancer):
     def stream(self, noise: Tensor | None = None, max_attenuation: float | None = None) -> Stream:
         return self.blocks(noise, max_attenuation)
 
-    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
-        from torchse.data.scenes.scenes import Scenes
-        from torchse.training import loop
-        from torchse.training.losses import SpeechLoss
-        from torchse.training.optimizers import muon_and_adamw
-
-        scenes = Scenes(
-            speech,
-            noise,
-            self.sample_rate,
-            seconds=self.clip_seconds,
-            pool_seconds=self.pool_seconds,
-            recorded=self.recorded_noise,
-            seed=seed,
-        )
-        if not self.fitted:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(seed)
-                self.network = BandNetwork(self.full_size, self.group_size, self.filter_bins).to(self.anchor)
-        loss = SpeechLoss(self.sample_rate, self.waveform_weight, self.perceptual_weight).to(self.anchor)
-        precision = loop.fast_precision(self.anchor)
-
-        def loss_of(numbers: Sequence[int]) -> Tensor:
-            noisy, clean, sample = (part.to(self.anchor) for part in scenes.batch(numbers))
-            given = self.anchor.new_tensor([number % 5 == 0 for number in numbers])[:, None, None]
-            profile = self.network.profile(torch.view_as_real(self.stft(sample))) * given
+    def training_estimates(self, noisy: Tensor, sample: Tensor | None = None) -> Tensor:
+        """Each stage's output `(stages, batch, time)`. A row of zeros in the noise `sample` means none."""
+        device = noisy.device.type
+        precision = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
+        with torch.autocast(device, enabled=False):
+            profile = None
+            if sample is not None:
+                profile = self.network.profile(torch.view_as_real(self.stft(sample)))
+                profile = profile * sample.any(-1)[:, None, None]
             spectrum = torch.view_as_real(self.stft(noisy))
             filtered, _ = self.network(spectrum, self.network.start(len(noisy)), profile, precision)
-            return loss(self.stft.inverse(torch.view_as_complex(filtered), noisy.shape[-1]), clean)
+            return self.stft.inverse(torch.view_as_complex(filtered), noisy.shape[-1])[None]
 
-        optimizers = muon_and_adamw(self.network, self.learning_rate)
-        loop.train(self, loss_of, optimizers, steps=self.steps, batch_size=self.batch_size, run=run)
+    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
+        from torchse.enhancers.band_lstm import fitting
+
+        fitting.learn(self, speech, noise, seed, run)

@@ -99,7 +99,7 @@ class BandNetwork(nn.Module):
 
     def band_power(self, spectrum: Tensor) -> Tensor:
         """`(..., BANDS)`, with a floor 90 dB under the frame, where rounding errors start."""
-        real, imaginary = spectrum.unbind(-1)
+        real, imaginary = _low(spectrum).unbind(-1)
         bands = _times((real * real).addcmul_(imaginary, imaginary), self.shapes.T)
         return bands + 1e-9 * bands.sum(-1, keepdim=True)
 
@@ -174,6 +174,7 @@ class BandNetwork(nn.Module):
         strength: float = 1.0,
     ) -> tuple[Tensor, State]:
         """The filtered spectrum and the next state. See `softened` for `strength`."""
+        whole, spectrum = spectrum, _low(spectrum)
         features, means = self.features(spectrum, state.means, profile)
         taps = self.taps(spectrum, state.frame)
         phases = self.phases(*taps)
@@ -186,6 +187,8 @@ class BandNetwork(nn.Module):
         # The filter is under the gain, so that a closed band stays closed.
         parts = (torch.cat([low[part], spectrum[:, :, self.filter_bins :, part]], -1) for part in (0, 1))
         filtered = torch.stack([part.mul_(gain) for part in parts], -1)
+        top = whole[:, :, BINS:] * gain[..., 141:230].mean(-1)[..., None, None]
+        filtered = torch.cat([filtered[:, :, : whole.shape[2]], top], 2)
         return filtered, State(spectrum[:, -1:, : self.filter_bins + 1], means, energies, *memory)
 
     @staticmethod
@@ -211,6 +214,10 @@ class BandNetwork(nn.Module):
         energies = smooth(voice.sum(-1), SHARE_DECAY, energies)
         mildness = (energies[..., :1] / (energies[..., 1:] + TINY)).clamp_min(0.01) ** MILD_POWER
         return gain * (total.log() * ((1 - mildness) * ((strength - 1) / 2))).exp_(), energies[:, -1:]
+
+
+def _low(spectrum: Tensor) -> Tensor:
+    return pad(spectrum, (0, 0, 0, BINS - spectrum.shape[-2]))
 
 
 def _recur(
