@@ -1,15 +1,19 @@
 """Sparsity-based Wiener plus dictionary learning, as Tseng et al. (2013) published it."""
 
 import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
+from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
-from torchse.enhancers.swdl.dictionary import Dictionary
+from torchse.enhancers.spectral import Spectral
+from torchse.enhancers.swdl.dictionary import empty_dictionary
 from torchse.estimators.noise import TINY
 from torchse.estimators.snr import adaptive_prior, posterior_snr
 from torchse.solvers import nesterov_nnls
+from torchse.training.run import Run
 from torchse.transforms.stft import WINDOWS
 
 LEAST_POSTERIOR = 0.01  # in the weights of eq. 4, which a bin that is zero by chance would make infinite
@@ -18,11 +22,15 @@ RUNS, RUN_FRAMES, RUN_START = 8, 20, 4
 BISECTIONS, SEARCH_RATIO = 5, 32
 
 
-class PaperSWDL(Dictionary):
+class PaperSWDL(Spectral):
     """Algorithm 1: each frame's Wiener estimate is replaced by its nearest sparse sum of speech atoms.
 
     Settings:
         sparsity: β, in standard deviations of the noise in a bin. 0 finds it by eq. 9.
+        atoms: the size of the dictionary.
+        iterations: Nesterov steps for each frame.
+        training_sparsity, training_iterations: βt, and the number of updates that learn the dictionary.
+        pool_seconds: the most speech that it is learned from.
     """
 
     sample_rate: int = setting(8000, 4000, 192000)
@@ -30,6 +38,25 @@ class PaperSWDL(Dictionary):
     window: str = setting("hamming", choices=tuple(WINDOWS))
     oversampling: int = setting(2, choices=(1, 2, 4))
     sparsity: float = setting(0.0, 0, 1e6)
+    atoms: int = setting(512, 1, 8192)
+    iterations: int = setting(30, 1, 10000)
+    training_sparsity: float = setting(0.001, 0, 1000)
+    training_iterations: int = setting(100, 1, 100000)
+    pool_seconds: float = setting(900.0, 1, 36000)
+
+    tied: ClassVar[tuple[str, ...]] = ("sample_rate", "frame_seconds", "window")
+    exponent: ClassVar[float] = 1.0
+    """The atoms stand for magnitudes raised to this power."""
+
+    def build(self) -> None:
+        super().build()
+        self.dictionary: Tensor
+        self.register_buffer("dictionary", empty_dictionary(self.stft.bins, self.atoms))
+
+    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
+        from torchse.enhancers.swdl.fitting import learn_dictionary
+
+        learn_dictionary(self, speech, seed, run)
 
     def gain(self, noisy: Tensor, noise: Tensor, frames: Tensor) -> Tensor:
         magnitude = (noisy + TINY).sqrt()
