@@ -3,7 +3,7 @@
 def rows(bench):
     clean, noisy = inputs.pair(3 if bench.smoke else 30)
     runs = {OURS: lambda: ours(noisy), "a peer": lambda: theirs(noisy)}
-    yield bench.measure(runs).row("the feature", "function", "30 s", audio_seconds=30, target=2)
+    yield bench.measure(runs).row("the feature", "function", "30 s", audio_seconds=30)
 """
 
 import contextlib
@@ -17,7 +17,6 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,8 +27,7 @@ from torchse.apps.main import main
 Run = Callable[[], Any]
 
 OURS = "torchse"
-LONG_SECONDS = 1  # a run this long needs no warm-up, and is repeated only for a ratio
-LONGEST_SECONDS = 10  # runs that all take this long are not repeated at all
+LONG_SECONDS = 1  # a run this long needs no warm-up
 LEAST_ROUNDS, MOST_ROUNDS = 3, 21
 ENOUGH_SECONDS = 0.3  # of timed rounds, after which no more than the least are run
 
@@ -52,8 +50,10 @@ class Row:
     workload: str
     seconds: float
     megabytes: float | None = None
+    spread: float | None = None  # half the range of the rounds, as a share of their median
     audio_seconds: float | None = None
     peers: dict[str, float] = field(default_factory=dict)  # the seconds of each
+    peer_spreads: dict[str, float | None] = field(default_factory=dict)
     speed_up: float | None = None  # on the fastest peer
     target: float | None = None  # the least speed-up that is aimed at
     figures: dict[str, str] = field(default_factory=dict)  # further columns, by heading
@@ -76,6 +76,10 @@ class Times(NamedTuple):
     def median(self, name: str = OURS) -> float:
         return statistics.median(self.rounds[name])
 
+    def spread(self, name: str = OURS) -> float | None:
+        rounds = self.rounds[name]
+        return (max(rounds) - min(rounds)) / 2 / self.median(name) if len(rounds) > 1 else None
+
     def row(
         self,
         feature: str,
@@ -89,9 +93,11 @@ class Times(NamedTuple):
         """The row of the run `ours`. Its `peers` are all the other runs, unless they are named."""
         peers = [name for name in self.rounds if name != ours] if peers is None else peers
         row = Row(feature, interface, workload, self.median(ours), self.megabytes[ours], **columns)
+        row.spread = self.spread(ours)
         if peers:
             row.peers = {name: self.median(name) for name in peers}
-            pairs = zip(cycle(self.rounds[min(peers, key=self.median)]), self.rounds[ours])
+            row.peer_spreads = {name: self.spread(name) for name in peers}
+            pairs = zip(self.rounds[min(peers, key=self.median)], self.rounds[ours], strict=True)
             row.speed_up = statistics.median(theirs / own for theirs, own in pairs)
         return row
 
@@ -105,15 +111,11 @@ class Bench:
     smoke: bool = False
 
     def measure(
-        self,
-        runs: Mapping[str, Run] | Run,
-        pause: float = 0,
-        least_rounds: int = LEAST_ROUNDS,
-        once: Sequence[str] = (),
+        self, runs: Mapping[str, Run] | Run, pause: float = 0, least_rounds: int = LEAST_ROUNDS
     ) -> Times:
-        """Time one run, or several that take turns for `least_rounds` or more, with a `pause` before each.
+        """Time one run, or several that take turns, for `least_rounds` or more, with a `pause` before each.
 
-        The runs named in `once` take part only in the first round.
+        Figures that a reader will compare belong in one call, so that a slow minute slows them all.
         """
         runs = runs if isinstance(runs, Mapping) else {OURS: runs}
         times = Times({}, {}, {})
@@ -122,18 +124,16 @@ class Bench:
             seconds, result = self._timed(run, pause)
             times.rounds[name], times.results[name] = [seconds], result
             times.megabytes[name] = result.megabytes if isinstance(result, Usage) else peak()
-        repeated = {name: rounds for name, rounds in times.rounds.items() if name not in once}
-        first, alone = [seconds for (seconds,) in repeated.values()], len(runs) == 1
-        if self.smoke or min(first) > (LONG_SECONDS if alone else LONGEST_SECONDS):
+        if self.smoke:
             return times
-        warming = statistics.mean(first) < LONG_SECONDS
-        for rounds in repeated.values() if warming else ():
-            rounds.clear()
+        for name, rounds in times.rounds.items():
+            if rounds[0] < LONG_SECONDS:
+                rounds[0] = self._timed(runs[name], pause)[0]
         start = time.perf_counter()
-        for done in range(0 if warming else 1, MOST_ROUNDS):
-            if done >= (1 if alone else least_rounds) and time.perf_counter() - start > ENOUGH_SECONDS:
+        for done in range(1, MOST_ROUNDS):
+            if done >= least_rounds and time.perf_counter() - start > ENOUGH_SECONDS:
                 break
-            for name, rounds in repeated.items():
+            for name, rounds in times.rounds.items():
                 rounds.append(self._timed(runs[name], pause)[0])
         return times
 

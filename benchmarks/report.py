@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.measure import Row, verdict
+from benchmarks.measure import Row
 from torchse.files import replacing
 
 Results = Mapping[str, Sequence[Row]]  # by part
@@ -46,7 +46,7 @@ def table(rows: Sequence[Row]) -> str:
         cells |= {row.workload: _summary(row)} if grid else _cells(row)
     names = dict.fromkeys(name for cells in lines.values() for name in cells)
     headings = [name for name in names if any(cells.get(name) for cells in lines.values())]
-    headings.sort(key=lambda name: (name == "Target", name == "Speed-up"))
+    headings.sort(key=lambda name: name == "Speed-up")
     body = [[cells.get(name, "") for name in headings] for cells in lines.values()]
     return "\n".join(f"| {' | '.join(line)} |" for line in [headings, ["---"] * len(headings), *body])
 
@@ -82,14 +82,12 @@ def publish(folder: Path, device: torch.device, page: Path) -> None:
 def _cells(row: Row) -> dict[str, str]:
     cells = {
         "Input": row.workload,
-        "Time": _time(row.seconds),
+        "Time": _time(row.seconds, row.spread),
         "Real time": _times(row.audio_seconds / row.seconds) if row.audio_seconds else "",
         "Peak MB": "" if row.megabytes is None else f"{row.megabytes:.0f}",
-        **{name: _time(seconds) for name, seconds in row.peers.items()},
+        **{name: _time(seconds, row.peer_spreads.get(name)) for name, seconds in row.peers.items()},
         "Speed-up": _times(row.speed_up) if row.speed_up else "",
     }
-    if row.speed_up and row.target:
-        cells |= verdict(f"{row.target:g}×", row.speed_up >= row.target)
     return cells | {name[0].upper() + name[1:]: text for name, text in row.figures.items()}
 
 
@@ -99,8 +97,9 @@ def _summary(row: Row) -> str:
     return ", ".join(filter(None, [cells["Time"], cells["Real time"], memory]))
 
 
-def _time(seconds: float) -> str:
-    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+def _time(seconds: float, spread: float | None) -> str:
+    text = f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    return text if spread is None else f"{text} ±{spread:.0%}"
 
 
 def _times(ratio: float) -> str:

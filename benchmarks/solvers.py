@@ -112,8 +112,7 @@ def _compare(bench: Bench, case: Case, limit: float) -> Row:
         "torchnmf": partial(_torchnmf, case, *on_device),
     }
     with threadpool_limits(torch.get_num_threads()), warnings.catch_warnings(action="ignore"):
-        once = ["torchnmf"] if bench.device.type == "cpu" else []  # there, it takes most of the time
-        times = bench.measure(runs, PAUSE_SECONDS, 5 if case in SMALLEST else 3, once)
+        times = bench.measure(runs, PAUSE_SECONDS, 5 if case in SMALLEST else 3)
     ours, *theirs = (_cost(case, V, *factors) for factors in times.results.values())
     return times.row(
         f"`{'nmf' if case.learns else 'nmf_activations'}`, {case.divergence}",

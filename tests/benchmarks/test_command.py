@@ -44,9 +44,9 @@ def test_the_kernels_part_is_for_cuda_and_gets_a_section_of_its_own(tmp_path, ca
 
 def test_a_speed_up_is_the_median_of_the_rounds_ratios_to_the_fastest_peer():
     times = Times({OURS: [1, 2, 4], "slow": [9, 9, 9], "fast": [3, 8, 4]}, {OURS: 7}, {})
-    row = times.row("feature", "function", "input", target=3.5)
+    row = times.row("feature", "function", "input")
     assert (row.seconds, row.peers, row.speed_up) == (2, {"slow": 9, "fast": 4}, 3)
-    assert report.table([row]).endswith("| 2 s | 7 | 9 s | 4 s | 3× | 3.5×: **missed** |")
+    assert report.table([row]).endswith("| 2 s ±75% | 7 | 9 s ±0% | 4 s ±62% | 3× |")
 
 
 def test_runs_take_turns_and_the_warm_up_does_not_count(tmp_path):
@@ -55,10 +55,10 @@ def test_runs_take_turns_and_the_warm_up_does_not_count(tmp_path):
     def run(name):
         return lambda: calls.append(name) or Usage(0.9 if calls.count(name) == 1 else 0.1, None)
 
-    runs = {name: run(name) for name in (OURS, "peer", "slow peer")}
-    times = Bench(torch.device("cpu"), tmp_path).measure(runs, once=["slow peer"])
-    assert calls[:9] == [*runs, *[OURS, "peer"] * 3]
-    assert [set(rounds) for rounds in times.rounds.values()] == [{0.1}, {0.1}, {0.9}]
+    runs = {name: run(name) for name in (OURS, "peer")}
+    times = Bench(torch.device("cpu"), tmp_path).measure(runs)
+    assert calls[:8] == [OURS, "peer"] * 4
+    assert [set(rounds) for rounds in times.rounds.values()] == [{0.1}, {0.1}]
 
 
 def test_a_process_reports_its_own_peak_memory_and_not_its_parents():
