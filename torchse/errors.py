@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable, Sequence
 
 MAX_CHANNELS = 64
+NEAR = 0.65  # difflib's likeness, which is 0.75 for two swapped letters in four
+MOST_LISTED = 40
 
 
 class InputError(ValueError):
@@ -11,10 +13,21 @@ class InputError(ValueError):
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
-    """The error for a mistyped name, with the nearest valid one."""
-    nearest = difflib.get_close_matches(name, list(valid), n=1, cutoff=0)
-    hint = f"; the nearest is '{nearest[0]}'" if nearest else ""
-    return InputError(f"unknown {kind} '{name}'{hint}")
+    """The error for a wrong name: with the nearest valid one if it looks mistyped, or else with the choices.
+
+    >>> unknown("model", "weiner", ["default", "wiener"])
+    InputError("unknown model 'weiner'; the nearest is 'wiener'")
+    >>> unknown("model", "best", ["default", "wiener"])
+    InputError("unknown model 'best'; the choices are default, wiener")
+    """
+    choices = list(dict.fromkeys(valid))
+    bare = {choice.lstrip("-.").casefold(): choice for choice in choices}  # dashes make all options alike
+    if nearest := difflib.get_close_matches(name.lstrip("-.").casefold(), bare, n=1, cutoff=NEAR):
+        return InputError(f"unknown {kind} '{name}'; the nearest is '{bare[nearest[0]]}'")
+    listed = ", ".join(choices[:MOST_LISTED])
+    if len(choices) > MOST_LISTED:
+        listed += f" and {len(choices) - MOST_LISTED} more"
+    return InputError(f"unknown {kind} '{name}'" + (f"; the choices are {listed}" if choices else ""))
 
 
 def require_time_last(shape: Sequence[int], name: str) -> None:

@@ -318,6 +318,7 @@ class TestFolders:
     def test_workers_share_the_files_whatever_the_others_have_done(self, monkeypatch, capsys):
         put_several()
         monkeypatch.setenv("WORLD_SIZE", "2")
+        monkeypatch.setenv("TORCHELASTIC_RUN_ID", "none")
         for rank, count in (("1", 2), ("0", 3)):
             monkeypatch.setenv("RANK", rank)
             assert enhance("in", "-o", "out") == 0
@@ -400,7 +401,7 @@ class TestNothingLost:
         assert capsys.readouterr().err.count("No space left") == 1
         assert files() == before
 
-    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
     def test_an_interrupted_file_leaves_nothing_behind(self, monkeypatch, number):
         put("a.wav")
         put("b.wav")

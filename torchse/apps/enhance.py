@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from torchse.apps.allocator import keep_freed_memory
-from torchse.apps.process import device, interrupted_by_sigterm, permanent, worker
+from torchse.apps.process import device, permanent, worker
 from torchse.apps.progress import Update, progress
 from torchse.apps.terminal import require_new, say
 from torchse.errors import InputError
@@ -58,10 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
         inputs = [word for word in arguments.words if word not in settings]
         _check(inputs, arguments.output)
         import_module("torchse.jobs.runner")
-    with interrupted_by_sigterm():
-        if _names_a_file(arguments.output, inputs):
-            return _one_file(inputs[0], settings, arguments)
-        return _folder([Path(word) for word in inputs], settings, arguments)
+    if _names_a_file(arguments.output, inputs):
+        return _one_file(inputs[0], settings, arguments)
+    return _folder([Path(word) for word in inputs], settings, arguments)
 
 
 @dataclass

@@ -7,15 +7,19 @@ torch inside `run`, so that help and usage errors answer at once.
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 import torchse
-from torchse.apps.terminal import say
+from torchse.apps.process import unwinding_on_signals
+from torchse.apps.terminal import cause_of, say
 from torchse.errors import InputError, unknown
 
 SUBCOMMANDS = {
     "enhance": "clean files and folders of recordings",
+    "live": "clean a microphone or a pipe as it plays",
     "train": "fit a model to your speech and noise",
     "mix": "make noisy and clean pairs",
     "evaluate": "score enhanced files and write a report",
@@ -23,6 +27,7 @@ SUBCOMMANDS = {
     "listen": "serve and analyse a listening test",
     "export": "write a model's streaming step as ONNX",
 }
+SUBCOMMANDS = {name: line for name, line in SUBCOMMANDS.items() if find_spec(f"torchse.apps.{name}")}
 
 
 class Parser(argparse.ArgumentParser):
@@ -64,10 +69,12 @@ def _dispatch(words: Sequence[str]) -> int:
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command. The status is 0 if all went well, 1 if some files failed, 2 if nothing could run."""
     try:
-        return _dispatch(sys.argv[1:] if words is None else words)
+        with unwinding_on_signals():
+            return _dispatch(sys.argv[1:] if words is None else words)
     except (InputError, OSError) as error:
-        say(str(error))
+        say(cause_of(error))
         return 2
     except KeyboardInterrupt:
-        say("interrupted")
+        with suppress(OSError):  # the terminal may be what went away
+            say("interrupted")
         return 130

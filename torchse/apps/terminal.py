@@ -12,6 +12,13 @@ def shown(text: object) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
+def cause_of(error: Exception) -> str:
+    """An error as the file and what is wrong with it, without Python's `[Errno 13]`."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
 def say(text: str) -> None:
     """One line on standard error."""
     print(f"torchse: {shown(text)}", file=sys.stderr)
