@@ -6,7 +6,6 @@ import pytest
 from torchse.errors import InputError
 from torchse.listening.design import QUALITY, TASKS, WORDS, trials
 from torchse.listening.preparation import choose, read_transcripts
-from torchse.listening.words import recognised
 from torchse.tables.manifest import Condition
 
 CONDITIONS = {
@@ -41,20 +40,6 @@ def test_listeners_with_the_same_stimuli_hear_them_in_other_orders(stimuli):
     first, second = trials(stimuli, 0, 0), trials(stimuli, 18, 0)
     assert sorted(first) == sorted(second)
     assert sum(map(int.__eq__, first, second)) < 10
-
-
-@pytest.mark.parametrize(
-    ("typed", "score"),
-    [
-        ("ITS the  cat, the CAFÉ", 100),
-        ("cafe\u0301 cat it’s", 60),
-        ("the the the the", 40),
-        ("c\xadat\0the", 40),
-        ("", 0),
-    ],
-)
-def test_words_count_once_each_whatever_their_case_order_or_punctuation(typed, score):
-    assert recognised(typed, "It's the cat—the café!") == score
 
 
 def test_transcripts_may_hold_quotes_and_commas_but_must_hold_words(tmp_path):

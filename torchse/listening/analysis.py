@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from torchse.errors import InputError
 from torchse.listening.design import QUALITY, RATINGS, WORDS, Stimulus, trials
 from torchse.listening.store import Store
-from torchse.listening.words import recognised
+from torchse.metrics.words import recognised
 from torchse.report import plots
 from torchse.report.comparison import means, significance
 from torchse.report.page import Section, Table, picture, write_page

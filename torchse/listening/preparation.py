@@ -18,7 +18,7 @@ from torchse.data.noises import speech_shaped
 from torchse.errors import InputError
 from torchse.listening.design import TASKS, WORDS, Stimulus
 from torchse.listening.store import SAMPLE, sound_path
-from torchse.listening.words import words
+from torchse.metrics.words import words
 from torchse.tables.manifest import Condition
 from torchse.tables.names import rows_by_file
 
