@@ -16,7 +16,7 @@ BatchScore = Callable[[Tensor, Tensor], Tensor]  # two float64 batches (items, t
 PAUSE = 1e-3  # a piece with less than this share of the loudest piece's energy holds no speech
 
 
-def _tensor(signal: Signal) -> Tensor:
+def as_tensor(signal: Signal) -> Tensor:
     return signal if isinstance(signal, Tensor) else torch.from_numpy(np.array(signal))
 
 
@@ -26,7 +26,7 @@ def score_pairs(score: BatchScore, estimate: Signal, reference: Signal, *, short
     A pair gets NaN, and never reaches `score`, if it is under `shortest` samples, or if either signal is
     silent or not finite.
     """
-    estimate, reference = _tensor(estimate), _tensor(reference)
+    estimate, reference = as_tensor(estimate), as_tensor(reference)
     try:
         shape = np.broadcast_shapes(estimate.shape[:-1], reference.shape[:-1])
     except ValueError:
