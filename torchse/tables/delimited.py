@@ -50,22 +50,22 @@ def _cell(text: str) -> str:
     return text.removeprefix("'") if FORMULA.match(text) else text
 
 
-def _header(path: Path, lines: Sequence[str], columns: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The first line that names every column: its index, its delimiter and its names."""
+def _header(path: Path, lines: Sequence[str], layouts: Sequence[Sequence[str]]) -> tuple[int, str, list[str]]:
+    """The first line that names every column of a layout: its index, its delimiter and its names."""
     for index, line in enumerate(lines):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             names = [_cell(name).lower() for name in cells]
-            if all(names.count(column) == 1 for column in columns):
+            if any(all(names.count(column) == 1 for column in columns) for columns in layouts):
                 return index, delimiter, names
     raise InputError(
-        f"{path}: needs a header that names each of {', '.join(columns)} once,"
+        f"{path}: needs a header that names each of {', '.join(layouts[0])} once,"
         " with commas, semicolons or tabs between them"
     )
 
 
-def _rows(path: Path, lines: Sequence[str], columns: Sequence[str]) -> Iterable[Row]:
-    start, delimiter, names = _header(path, lines, columns)
+def _rows(path: Path, lines: Sequence[str], layouts: Sequence[Sequence[str]]) -> Iterable[Row]:
+    start, delimiter, names = _header(path, lines, layouts)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     for record in reader:
         cells, place = [_cell(cell) for cell in record], f"{path}, line {start + 1 + reader.line_num}"
@@ -77,10 +77,11 @@ def _rows(path: Path, lines: Sequence[str], columns: Sequence[str]) -> Iterable[
             yield Row(dict(zip(names, cells, strict=False)), place)
 
 
-def read_table(path: PathLike, columns: Sequence[str]) -> list[Row]:
+def read_table(path: PathLike, columns: Sequence[str], *otherwise: Sequence[str]) -> list[Row]:
     """The rows of a UTF-8 table that has these `columns`, in any order and case, among any others.
 
-    Titles above the header, empty rows and spaces around cells are dropped.
+    Titles above the header, empty rows and spaces around cells are dropped. `otherwise` holds other sets of
+    columns that will do.
     """
     path = Path(path)
     try:
@@ -88,7 +89,7 @@ def read_table(path: PathLike, columns: Sequence[str]) -> list[Row]:
             text = file.read(MOST_CHARACTERS + 1)
         if len(text) > MOST_CHARACTERS:
             raise InputError(f"{path}: a table may hold {MOST_CHARACTERS:,} characters at most")
-        rows = list(_rows(path, io.StringIO(text).readlines(), columns))
+        rows = list(_rows(path, io.StringIO(text).readlines(), [columns, *otherwise]))
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:

@@ -1,6 +1,6 @@
 """The manifest of a set of mixtures: which speech, noise and SNR each file holds."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +52,17 @@ def earlier_entries(path: Path) -> list[Entry]:
         )
         for row in rows
     ]
+
+
+def sentences(clean: Sequence[Path]) -> list[object]:
+    """What tells each clean file's sentence: the speech file that `torchse mix` made it from, or itself."""
+    folder = next((parent for parent in clean[0].parents if parent.name == "clean"), None)
+    try:
+        entries = earlier_entries(folder.parent / NAME) if folder else []
+    except InputError:  # another program's manifest
+        entries = []
+    speech = {folder / entry.file: entry.speech for entry in entries if folder}
+    return [speech.get(path, path) for path in clean]
 
 
 def conditions(
