@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_leaves
 import torchse
 from tests.models import SMALL, difference, model_of
 from torchse import audio, presets
-from torchse.enhancers import base, streaming
+from torchse.enhancers import streaming
 from torchse.enhancers.swdl import paper as swdl_paper
 
 NAMES = presets.names()
@@ -47,8 +47,7 @@ def small_blocks(monkeypatch):
     """Segments of 2 s and blocks of about one, so that a few seconds make a long recording."""
     monkeypatch.setattr(streaming, "SEGMENT_SECONDS", 1)
     monkeypatch.setattr(streaming, "OVERLAP_SECONDS", 1)
-    for module in (base, streaming):
-        monkeypatch.setattr(module, "block_samples", lambda device: 1 << 14)
+    monkeypatch.setattr(streaming, "CPU_SAMPLES", 1 << 14)
 
 
 @pytest.fixture(autouse=True)

@@ -32,7 +32,7 @@ def test_smooth_is_a_one_pole_filter(frames, decay, seed):
 def test_log_mmse_agrees_with_the_exponential_integral():
     prior, posterior = torch.meshgrid(*[torch.logspace(-4, 4, 90, dtype=torch.float64)] * 2, indexing="ij")
     wiener = (prior / (1 + prior)).numpy()
-    gain = (snr.log_mmse(prior, posterior, prior.new_ones(())) / posterior).sqrt()
+    gain = (snr.log_mmse_estimate(prior, posterior, prior.new_ones(())) / posterior).sqrt()
     np.testing.assert_allclose(gain, wiener * np.exp(exp1(wiener * posterior.numpy()) / 2), rtol=2e-3)
 
 

@@ -1,43 +1,56 @@
 """Running a method block by block, so that streams, long files and batches share one code path."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from torchse.errors import InputError, require_time_last
 from torchse.transforms.stft import STFT
 
 SEGMENT_SECONDS = 28
 OVERLAP_SECONDS = 2
+CPU_SAMPLES, DEVICE_SAMPLES, LEAST_SAMPLES = 1 << 21, 1 << 26, 1 << 14
+WORKING_BYTES = 512  # of device memory that a sample may take on its way through a model
+MOST_STEPS = 1 << 15  # frames in one step: cuDNN's recurrent layers refuse more than 65,535
 
 
 def block_samples(device: torch.device) -> int:
-    """How many samples, over all rows, to work on at once."""
-    return 1 << 21 if device.type == "cpu" else 1 << 26
+    """How many samples, over all rows, to work on at once. On CUDA, that follows the free memory."""
+    if device.type == "cpu":
+        return CPU_SAMPLES
+    if device.type != "cuda" or not torch.cuda.is_available():
+        return DEVICE_SAMPLES
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    free = torch.cuda.mem_get_info(device)[0] + cached
+    return min(max(free // WORKING_BYTES, LEAST_SAMPLES), DEVICE_SAMPLES)
 
 
-@cache
-def reuse_memory() -> None:
-    """glibc hands freed blocks back to the system, and their pages fault in anew, until it has seen a
-    large one freed (mallopt(3), M_MMAP_THRESHOLD). This one is never touched, so it costs nothing.
-    """
-    bytes(31 << 20)
+def like_lengths(lengths: Sequence[int], samples: int) -> Iterator[list[int]]:
+    """Indices of items of like length, longest first, about `samples` to a group once they are padded."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        count = max(samples // max(lengths[order[start]], 1), 1)
+        yield order[start : start + count]
+        start += count
 
 
-def within(lengths: Tensor, size: int) -> Tensor:
+def length_mask(lengths: Tensor, size: int) -> Tensor:
     """`(batch, size)`: true before each length."""
     return torch.arange(size, device=lengths.device) < lengths[:, None]
 
 
-def require_floats(samples: Tensor) -> Tensor:
-    if not samples.is_floating_point():
-        raise InputError(f"a module takes floating-point samples, not {samples.dtype}: use torchse.enhance")
-    return samples
+within = length_mask
+Stream = Any
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager[object]:
+    """Powers and their ratios span far more than float16 holds, and need more digits than bfloat16 has."""
+    active = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if active else nullcontext()
 
 
 class BlockProcessor(Protocol):
@@ -46,6 +59,16 @@ class BlockProcessor(Protocol):
 
         `lengths` are those of the whole signals, which are zero past them.
         """
+
+
+def _joined(parts: list[Tensor], dim: int = -1) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts, dim)
+
+
+def process_whole(processor: BlockProcessor, signals: Tensor, lengths: Tensor | None) -> Tensor:
+    """Run complete signals `(batch, time)`, which are zero past their `lengths`, a block at a time."""
+    blocks = signals.split(max(block_samples(signals.device) // len(signals), LEAST_SAMPLES), -1)
+    return _joined([processor.push(block, block is blocks[-1], lengths) for block in blocks])
 
 
 class Queue:
@@ -68,21 +91,28 @@ class Queue:
 
 
 class Segments:
-    """For a method that looks ahead: fixed, overlapping segments, counted from the start and cross-faded."""
+    """For a method that looks ahead: fixed, overlapping segments, counted from the start and cross-faded.
 
-    def __init__(self, denoise: Callable[[Tensor, Tensor], Tensor], sample_rate: int) -> None:
-        self.denoise = denoise
+    `denoise(segments, lengths, **inputs)` gets the segments of all signals as one batch, and of each of
+    the `inputs` `(batch, n)` the rows that go with them. Out of memory, it gets half as many rows.
+    """
+
+    def __init__(
+        self, denoise: Callable[..., Tensor], sample_rate: int, inputs: Mapping[str, Tensor] | None = None
+    ) -> None:
+        self.denoise, self.inputs = denoise, inputs or {}
         self.hop, self.overlap = SEGMENT_SECONDS * sample_rate, OVERLAP_SECONDS * sample_rate
         self.queue = Queue()
         self.start = 0  # of the next segment
         self.tail: Tensor | None = None  # the last segment's view of the next one's head
+        self.most_rows: int | None = None
 
     def push(self, block: Tensor, last: bool, lengths: Tensor | None = None) -> Tensor:
         held = self.queue.put(block)
         size = held.shape[-1]
         if lengths is None:
             lengths = torch.full(held.shape[:1], self.start + size, device=held.device)
-        done = [held[:, :0]]
+        done = []
         count = max(size - self.overlap - 1, 0) // self.hop  # the segments that are known not to be the last
         if count:
             segments = held.unfold(-1, self.hop + self.overlap, self.hop)[:, :count].transpose(0, 1)
@@ -91,12 +121,25 @@ class Segments:
             self.queue.take(count * self.hop)
         if last and size:
             done.append(self._join(self._denoise(self.queue.take(size)[None], lengths)[0], lengths))
-        return done[1] if len(done) == 2 else torch.cat(done, -1)
+        return _joined(done or [held[:, :0]])
 
     def _denoise(self, segments: Tensor, lengths: Tensor) -> Tensor:
-        starts = self.start + self.hop * torch.arange(len(segments), device=lengths.device)
-        filled = (lengths - starts[:, None]).clamp(0, segments.shape[-1])
-        return self.denoise(segments.flatten(0, 1), filled.flatten()).unflatten(0, segments.shape[:2])
+        count, batch, size = segments.shape
+        starts = self.start + self.hop * torch.arange(count, device=lengths.device)
+        signals, filled = segments.flatten(0, 1), (lengths - starts[:, None]).clamp(0, size).flatten()
+        inputs = {name: rows.expand(count, batch, -1).flatten(0, 1) for name, rows in self.inputs.items()}
+        done, first = [], 0
+        while first < len(signals):
+            rows = slice(first, min(first + (self.most_rows or len(signals)), len(signals)))
+            try:
+                own = {name: values[rows] for name, values in inputs.items()}
+                done.append(self.denoise(signals[rows], filled[rows], **own))
+                first = rows.stop
+            except torch.OutOfMemoryError:
+                self.most_rows = (rows.stop - first) // 2
+                if not self.most_rows:
+                    raise
+        return _joined(done, 0).unflatten(0, (count, batch))
 
     def _join(self, segment: Tensor, lengths: Tensor) -> Tensor:
         if self.tail is not None:
@@ -113,7 +156,8 @@ class Segments:
 class Frames:
     """For a causal method: `step(spectrum, state) -> (spectrum, state)` on the frames that have come in.
 
-    A step gets about `most_frames` frames over all rows, if that is given.
+    A step gets about `most_frames` frames over all rows, if that is given. Out of memory, it is run again
+    on half as many, so it must not change its state in place.
     """
 
     def __init__(
@@ -130,75 +174,34 @@ class Frames:
         self.owed = 0
 
     def push(self, block: Tensor, last: bool, lengths: Tensor | None = None) -> Tensor:
-        size = max((self.most_frames or 0) // len(block), 1) * self.stft.hop_length
-        if not self.most_frames or block.shape[-1] <= size:
-            return self._push(block, last)
-        parts = block.tensor_split(-(-block.shape[-1] // size), -1)
-        return torch.cat([self._push(part, last and part is parts[-1]) for part in parts], -1)
-
-    def _push(self, block: Tensor, last: bool) -> Tensor:
         stft = self.stft
         self.owed += block.shape[-1]
         before = stft.lead if self.queue.held is None else 0
         after = stft.win_length - 1 if last else 0
         held = self.queue.put(pad(block, (before, after)) if before or after else block)
-        size = (held.shape[-1] - stft.lead) // stft.hop_length * stft.hop_length
-        if size <= 0:
-            return held[..., :0]
-        spectrum, self.state = self.step(stft.analyse(held), self.state)
-        self.queue.take(size)
+        done, waiting = [], (held.shape[-1] - stft.lead) // stft.hop_length
+        while waiting:
+            most = min(max(self.most_frames // len(held), 1), MOST_STEPS) if self.most_frames else MOST_STEPS
+            steps = -(-waiting // most)
+            frames = -(-waiting // steps)
+            try:
+                done.append(self._advance(frames * stft.hop_length))
+                waiting -= frames
+            except torch.OutOfMemoryError:
+                if frames == 1:
+                    raise
+                self.most_frames = frames // 2 * len(held)
+        return _joined(done or [held[:, :0]])
+
+    def _advance(self, size: int) -> Tensor:
+        stft, held = self.stft, self.queue.held
+        assert held is not None
+        spectrum, state = self.step(stft.analyse(held[:, : stft.lead + size]), self.state)
         samples = stft.synthesise(spectrum)
         if self.tail is not None:
-            samples[..., : stft.lead] += self.tail
-        self.tail = samples[..., size:]
-        ready = samples[..., self.skip : size][..., : self.owed]
+            samples[:, : stft.lead].add_(self.tail)
+        self.state, self.tail, self.queue.held = state, samples[:, size:], held[:, size:]
+        ready = samples[:, self.skip : min(size, self.skip + self.owed)]
         self.skip = max(self.skip - size, 0)
         self.owed -= ready.shape[-1]
         return ready
-
-
-class Stream:
-    """Blocks `(..., time)` in, cleaned samples out. Joined, the output lines up with the input."""
-
-    def __init__(self, processor: BlockProcessor, floor: float, like: Tensor) -> None:
-        self.processor, self.floor, self.like = processor, floor, like
-        reuse_memory()
-        self.dry = Queue()
-        self.shape: torch.Size | None = None
-        self.ended = False
-
-    def feed(self, block: Tensor) -> Tensor:
-        """Take the next block, of any size, and return the samples that are ready."""
-        block = require_floats(torch.as_tensor(block)).to(self.like, copy=True)  # drivers reuse their buffers
-        if self.shape is None:
-            require_time_last(block.shape, "a block")
-            self.shape = block.shape[:-1]
-        if block.ndim == 0 or block.shape[:-1] != self.shape:
-            raise InputError(f"a block must have the shape {(*self.shape, 'time')}, not {tuple(block.shape)}")
-        return self._push(block, last=False)
-
-    def flush(self) -> Tensor:
-        """End the stream, and return what it held back."""
-        return self._push(self.like.new_zeros(*self.shape or (), 0), last=True)
-
-    def whole(self, signals: Tensor, lengths: Tensor | None) -> Tensor:
-        """Run complete signals `(batch, time)`, which are zero past their `lengths`."""
-        blocks = signals.split(max(block_samples(signals.device) // len(signals), 1 << 14), -1)
-        if len(blocks) == 1:
-            return self._push(signals, True, lengths)
-        return torch.cat([self._push(block, block is blocks[-1], lengths) for block in blocks], -1)
-
-    def _push(self, block: Tensor, last: bool, lengths: Tensor | None = None) -> Tensor:
-        if self.ended:
-            raise InputError("this stream was flushed: start a new one")
-        self.ended = last
-        shape = block.shape[:-1]
-        rows = block.reshape(shape.numel(), block.shape[-1])
-        # A live stream would keep its whole history alive through the graph of its state.
-        with nullcontext() if self.shape is None else torch.inference_mode():
-            clean = self.processor.push(rows, last, lengths)
-            if self.floor:
-                self.dry.put(rows)
-                clean = torch.lerp(clean, self.dry.take(clean.shape[-1]), self.floor)
-        clean = clean.reshape(*shape, clean.shape[-1])
-        return clean if self.shape is None else clean.clone()  # the caller may want to change it in place

@@ -12,8 +12,9 @@ from torch.nn.functional import pad
 
 from torchse.estimators.directions import one_way, two_ways
 from torchse.solvers.fusion import fuses
+from torchse.transforms.stft import SILENT_POWER
 
-TINY = 1e-24
+TINY = SILENT_POWER
 SPEECH_SNR = 10 ** (15 / 10)  # assumed where speech is present
 PRESENCE_DECAY = 0.9
 LEAST_ABSENCE = 0.02  # where presence sticks, so that the tracker follows noise that has risen
@@ -43,7 +44,7 @@ def floor(blocks: Tensor) -> Tensor:
     numbers = torch.arange(FLOOR_GROUPS**2, device=heard.device) % heard[:, -1:].clamp_min(1)
     places = torch.searchsorted(heard, numbers + 1).clamp_max(heard.shape[1] - 1)
     first = blocks.gather(1, places[..., None].expand(-1, -1, blocks.shape[-1]))
-    return FLOOR_BIAS * (first.unflatten(1, (-1, FLOOR_GROUPS)).amin(1) + TINY).log().mean(1).exp()
+    return FLOOR_BIAS * (first.unflatten(1, (-1, FLOOR_GROUPS)).amin(1) + SILENT_POWER).log().mean(1).exp()
 
 
 def track(power: Tensor, state: Tracker | None = None, decay: float = 0.8) -> tuple[Tensor, Tracker]:
@@ -51,7 +52,7 @@ def track(power: Tensor, state: Tracker | None = None, decay: float = 0.8) -> tu
 
     With no state it starts from the mean of the first frames. If those hold speech, it soon falls.
     """
-    noise, absence, heard = state or _started(torch.full_like(power[:, 0], TINY), 0)
+    noise, absence, heard = state or _started(torch.full_like(power[:, 0], SILENT_POWER), 0)
     active = sounding(power)
     count = heard[:, None] + active.cumsum(1)
     warming = active * (count <= WARM_UP_FRAMES)
@@ -69,7 +70,7 @@ def track(power: Tensor, state: Tracker | None = None, decay: float = 0.8) -> tu
         absent = logit.clamp_min_(-30).sigmoid_()  # clamped, or it would be denormal
         absence = torch.lerp(absence, absent, pace)
         weight = torch.addcmul(average, rate, torch.maximum(absent, least - absence))
-        noise = torch.lerp(noise, frame, weight).clamp_min_(TINY)
+        noise = torch.lerp(noise, frame, weight).clamp_min_(SILENT_POWER)
         estimates.append(noise)
     return torch.stack(estimates).transpose(0, 1), Tracker(noise, absence, count[:, -1])
 
@@ -92,12 +93,18 @@ def _means(power: Tensor, frames: int) -> Tensor:
     return blocks.sum(2) / sounding(blocks).sum(2).clamp_min(1)
 
 
-def with_sample(tracked: Tensor, shape: Tensor, trust: float) -> Tensor:
-    """Pull `tracked` towards the power `(bins,)` of a noise sample, scaled to each frame's own level."""
-    excess = (tracked / (shape / shape.max().clamp_min(TINY) + 1e-9)).log()
+def with_sample(tracked: Tensor, shape: Tensor, trust: float, level_bins: int | None = None) -> Tensor:
+    """Pull `tracked` towards the power of a noise sample, scaled to each frame's own level.
+
+    `shape` is `(bins,)` or `(batch, bins)`, and changes nothing where it is all zero. The level is taken
+    from the lowest `level_bins`, or from the lower half.
+    """
+    shape = shape[..., None, :]
+    largest = shape.amax(-1, keepdim=True)
+    excess = (tracked / (shape / largest.clamp_min(SILENT_POWER) + 1e-9)).log()
+    level = excess[..., : level_bins or excess.shape[-1] // 2].mean(-1, keepdim=True)
     # Limited, so that a band which the sample lacks, or the recording does, is not taken at its word.
-    level = excess[..., : excess.shape[-1] // 2].mean(-1, keepdim=True)
-    return tracked * (trust * (level - excess).clamp(-2, 2)).exp()
+    return tracked * (trust * largest.sign() * (level - excess).clamp(-2, 2)).exp()
 
 
 def _started(noise: Tensor, frames: int) -> Tracker:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from torchse.estimators.directions import in_pieces, one_way, two_ways
-from torchse.estimators.noise import TINY
 from torchse.solvers.fusion import fuses
+from torchse.transforms.stft import SILENT_POWER
 
 Rule = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -20,22 +20,25 @@ LEAST_POSTERIOR = 1e-6
 
 def posterior_snr(power: Tensor, noise: Tensor, most: float = 1e6) -> Tensor:
     """γ, kept within bounds so that silence in either gives no NaN."""
-    return (power / (noise + TINY)).clamp_(LEAST_POSTERIOR, most)
+    return (power / (noise + SILENT_POWER)).clamp_(LEAST_POSTERIOR, most)
 
 
-def wiener(prior: Tensor, posterior: Tensor, one: Tensor) -> Tensor:
-    """The gain `w = ξ / (1 + ξ)`."""
+def wiener_estimate(prior: Tensor, posterior: Tensor, one: Tensor) -> Tensor:
+    """X̂² / σ² under the gain `w = ξ / (1 + ξ)`."""
     gain = prior / (prior + one)
     return gain * gain * posterior
 
 
-def log_mmse(prior: Tensor, posterior: Tensor, one: Tensor) -> Tensor:
-    """Ephraim and Malah's gain `w exp(E₁(v) / 2)`, with `v = w γ`."""
+def log_mmse_estimate(prior: Tensor, posterior: Tensor, one: Tensor) -> Tensor:
+    """X̂² / σ² under Ephraim and Malah's gain `w exp(E₁(v) / 2)`, with `v = w γ`."""
     gain = prior / (prior + one)
     v = gain * posterior
     # v exp(E₁(v)) exceeds v by a constant over the square of this quadratic, to 0.3%.
     quadratic = torch.add(one, v, alpha=0.379606).addcmul_(v, v, value=0.138951)
     return torch.addcdiv(v, one, quadratic * quadratic, value=0.561293) * gain
+
+
+wiener, log_mmse = wiener_estimate, log_mmse_estimate
 
 
 def decision_directed(
@@ -48,10 +51,10 @@ def decision_directed(
     one = posterior.new_ones(())
     if previous is None:  # as after silence, so that padding changes nothing
         previous = rule(least * one, LEAST_POSTERIOR * one, one)
-    if rule in (wiener, log_mmse) and fuses(posterior, previous):
+    if rule in (wiener_estimate, log_mmse_estimate) and fuses(posterior, previous):
         from torchse.estimators import kernels
 
-        return kernels.decision_directed(posterior, previous, alpha, least, rule is log_mmse)
+        return kernels.decision_directed(posterior, previous, alpha, least, rule is log_mmse_estimate)
     fresh = torch.add((alpha - 1) * one, posterior, alpha=1 - alpha).relu_()
     estimates = []
     for gamma, new in zip(posterior.unbind(1), fresh.unbind(1), strict=True):

@@ -6,11 +6,29 @@ from torch.nn.functional import pad
 from torchse.errors import InputError
 
 
+def overlap_add(frames: Tensor, hop_length: int, window: Tensor | None = None) -> Tensor:
+    """The sum of `(..., frames, size)`, each `hop_length` after the one before, and times any `window`."""
+    *batch, count, size = frames.shape
+    pieces = frames.split(hop_length, -1)
+    hops = frames.new_zeros(*batch, count + len(pieces) - 1, hop_length)
+    for part, piece in enumerate(pieces):
+        target = hops[..., part : part + count, : piece.shape[-1]]
+        if window is None:
+            target.add_(piece)
+        else:
+            target.addcmul_(piece, window[part * hop_length : (part + 1) * hop_length])
+    return hops.flatten(-2)[..., : (count - 1) * hop_length + size]
+
+
 class Framing(nn.Module):
     """Sequences `(..., n)` to frames `(..., frames, frame_length)`, as a view that copies no frame.
 
     As in `STFT`, frame `k` ends at sample `(k + 1) * hop_length` and the sequence is zero outside
     itself. Every frame that touches it is there, so padding changes nothing that `inverse` gives.
+
+    Args:
+        frame_length: the samples in a frame.
+        hop_length: the samples from one frame to the next, up to `frame_length`.
 
     >>> import torch
     >>> Framing(3, hop_length=2)(torch.tensor([1.0, 2.0, 3.0]))
@@ -42,12 +60,7 @@ class Framing(nn.Module):
 
     def overlap_add(self, frames: Tensor) -> Tensor:
         """The sum of the frames, each in its place. Sums of successive runs of frames can be added up."""
-        *batch, count, size = frames.shape
-        hop, parts = self.hop_length, -(-size // self.hop_length)
-        hops = frames.new_zeros(*batch, count + parts - 1, hop)
-        for part, piece in enumerate(frames.split(hop, -1)):
-            hops[..., part : part + count, : piece.shape[-1]] += piece
-        return hops.flatten(-2)[..., : (count - 1) * hop + size]
+        return overlap_add(frames, self.hop_length)
 
     def average(self, summed: Tensor, length: int) -> Tensor:
         """The sum of all frames to the sequence of `length` samples."""

@@ -6,7 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from torchse.errors import InputError
+from torchse.errors import InputError, unknown
+from torchse.transforms.framing import overlap_add
+
+# Stands in for a power of zero under a division or a logarithm. It is 240 dB under full scale, so
+# that no recording's level matters, and far enough above float32's 1e-38 that no product is denormal.
+SILENT_POWER = 1e-24
 
 WINDOWS: dict[str, Callable[..., Tensor]] = {
     "hann": torch.hann_window,
@@ -27,8 +32,15 @@ def frame_length(sample_rate: int) -> int:
 class STFT(nn.Module):
     """Signals `(..., time)` to complex spectra `(..., frames, bins)` and back.
 
-    Frames come first because recursions step through them. Frame `n` ends at sample
-    `(n + 1) * hop_length`, and the signal is taken as zero outside itself, so padding changes no frame.
+    Frames come first because recursions step through them. The solvers, like torchaudio, take frames
+    last: pass them `.mT`. Frame `n` ends at sample `(n + 1) * hop_length`, and the signal is taken as
+    zero outside itself, so padding changes no frame.
+
+    Args:
+        win_length: the samples in a frame.
+        hop_length: the samples from one frame to the next, which divide `win_length`. By default, half of it.
+        n_fft: the size of the transform, which gives `n_fft // 2 + 1` bins. By default, `win_length`.
+        window: `sqrt_hann`, `hann` or `hamming`. The inverse uses its dual, so each gives the signal back.
 
     >>> stft = STFT(512)
     >>> signal = torch.randn(1000)
@@ -52,6 +64,8 @@ class STFT(nn.Module):
                 f"a window of {win_length} must span two or more whole hops of {self.hop_length},"
                 f" and fit n_fft={self.n_fft}"
             )
+        if window not in WINDOWS:
+            raise unknown("window", window, WINDOWS)
         self.bins = self.n_fft // 2 + 1
         self.lead = win_length - self.hop_length
         analysis = WINDOWS[window](win_length, dtype=torch.float64)
@@ -72,18 +86,13 @@ class STFT(nn.Module):
     def synthesise(self, spectrum: Tensor) -> Tensor:
         """Overlap and add, with no trimming."""
         frames = torch.fft.irfft(spectrum, self.n_fft)[..., : self.win_length]
-        count, parts = frames.shape[-2], self.win_length // self.hop_length
-        hops = frames.new_zeros(*frames.shape[:-2], count + parts - 1, self.hop_length)
-        for part, (piece, window) in enumerate(
-            zip(frames.chunk(parts, -1), self.dual.chunk(parts), strict=True)
-        ):
-            hops[..., part : part + count, :].addcmul_(piece, window)
-        return hops.flatten(-2)
+        return overlap_add(frames, self.hop_length, self.dual)
 
     def forward(self, signal: Tensor) -> Tensor:
         return self.analyse(pad(signal, (self.lead, self.win_length - 1)))
 
     def inverse(self, spectrum: Tensor, length: int) -> Tensor:
+        """The signal `(..., length)` of a spectrum that `forward` gave."""
         return self.synthesise(spectrum)[..., self.lead : self.lead + length]
 
 

@@ -1,14 +1,14 @@
 """A gain for each bin from the tracked noise and the decision-directed SNR, offline or as a stream."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from torchse.enhancers.settings import setting
 from torchse.enhancers.spectral import Spectral
-from torchse.enhancers.streaming import BlockProcessor, Frames, Stream
+from torchse.enhancers.streaming import Frames
 from torchse.estimators import snr
 from torchse.estimators.noise import Tracker, track
 from torchse.transforms.stft import power
@@ -22,11 +22,14 @@ class Statistical(Spectral):
     Settings:
         lookahead: run the recursions backwards too. Without it, `forward` gives what `stream` gives.
         alpha: the weight of the last frame's estimate in the a-priori SNR.
-        least_prior, most_posterior, most_gain: bounds on ξ, γ and the gain, as ratios.
+        least_prior: the floor of the a-priori SNR ξ, as a ratio of powers. Higher leaves smoother noise.
+        most_posterior: the cap on the a-posteriori SNR γ, as a ratio of powers.
+        most_gain: the cap on the gain, as a ratio of magnitudes.
         low_cut: the frequency in Hz under which there is no speech to keep.
     """
 
     max_attenuation: float = setting(25.0, 0, math.inf)
+    any_rate: bool = setting(True, unsaved=False)
     paired: bool = setting(True)
     lookahead: bool = setting(True)
     alpha: float = setting(0.96, 0, 1)
@@ -41,11 +44,9 @@ class Statistical(Spectral):
 
     def build(self) -> None:
         super().build()
-        hertz = torch.linspace(0, self.sample_rate / 2, self.stft.bins)
+        ceiling = torch.where(self.frequencies() < self.low_cut, 0, self.most_gain)
         self.ceiling: Tensor
-        self.register_buffer(
-            "ceiling", torch.where(hertz < self.low_cut, 0, self.most_gain), persistent=False
-        )
+        self.register_buffer("ceiling", ceiling, persistent=False)
 
     def gain(self, noisy: Tensor, noise: Tensor, frames: Tensor | None = None) -> Tensor:
         posterior = snr.posterior_snr(noisy, noise, self.most_posterior)
@@ -58,22 +59,18 @@ class Statistical(Spectral):
         """The final gain from the rule's, frame by frame."""
         return torch.minimum(gain, self.ceiling)
 
-    def processor(self, noise: Tensor | None, **extras: Any) -> BlockProcessor:
-        return super().processor(noise, **extras) if self.lookahead else self._causal(noise, **extras)
-
-    def stream(self, noise: Tensor | None = None, max_attenuation: float | None = None) -> Stream:
-        return self._stream(self._causal(self._noise_sample(noise)), max_attenuation)
-
-    def _causal(self, sample: Tensor | None, **extras: Any) -> Frames:
-        known, shape = self._known(**extras), self._shape(sample)
+    def causal(self, noise: Tensor | None, noise_power: Tensor | None = None) -> Frames:
+        shape = None if noise is None else self.noise_power(noise)
 
         def step(spectrum: Tensor, state: State) -> tuple[Tensor, State]:
-            (tracker, last), noisy, noise = state, power(spectrum), known
-            if noise is None:
-                noise, tracker = track(noisy, tracker, self.noise_decay)
-                noise = self._informed(noise, shape)
-            posterior = snr.posterior_snr(noisy, noise, self.most_posterior)
+            (tracker, last), heard = state, power(spectrum)
+            if noise_power is None:
+                tracked, tracker = track(heard, tracker, self.noise_decay)
+                tracked = tracked if shape is None else self._informed(tracked, shape)
+            else:
+                tracked = self._per_frame(noise_power)
+            posterior = snr.posterior_snr(heard, tracked, self.most_posterior)
             gain, last = snr.decision_directed(posterior, type(self).rule, self.alpha, self.least_prior, last)
-            return spectrum * self.refine(gain, posterior, noise), (tracker, last)
+            return spectrum * self.refine(gain, posterior, tracked), (tracker, last)
 
         return Frames(self.stft, step, (None, None))

@@ -8,8 +8,9 @@ from torchse.errors import InputError
 MOST_VALUES = 1 << 24
 
 
-def empty_dictionary(bins: int, atoms: int) -> Tensor:
-    """`(bins, atoms)`, for learning or loading to fill with non-negative columns of unit norm."""
-    if bins * atoms > MOST_VALUES:
+def empty_dictionary(bins: int, count: int) -> Tensor:
+    """`(bins, count)`, with random non-negative columns of unit norm, until it is learned or loaded."""
+    if bins * count > MOST_VALUES:
         raise InputError(f"a dictionary may hold {MOST_VALUES} values: lower atoms or frame_seconds")
-    return torch.zeros(bins, atoms)
+    atoms = torch.rand(bins, count, generator=torch.Generator().manual_seed(0)) ** 4
+    return atoms / atoms.norm(dim=0)

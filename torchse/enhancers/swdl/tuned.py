@@ -5,14 +5,15 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
 from torchse.enhancers.statistical.logmmse import LogMMSE
 from torchse.enhancers.swdl.dictionary import empty_dictionary
-from torchse.estimators.noise import TINY
 from torchse.solvers import nesterov_nnls
 from torchse.training.run import Run
+from torchse.transforms.stft import SILENT_POWER
 
 LEAST_NOISE = 0.005  # of a frame's mean, in the weights, or an empty band would rule the fit
 
@@ -51,20 +52,23 @@ class SWDL(LogMMSE):
     learning_rate: float = setting(0.01, 0, 10)
 
     learns: ClassVar[bool] = True
-    tied: ClassVar[tuple[str, ...]] = ("sample_rate", "frame_seconds", "window")
     exponent: ClassVar[float] = 0.5
     """The atoms stand for magnitudes raised to this power."""
+
+    @property
+    def tied(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("frame_seconds", "window") if self.any_rate else ("frame_seconds", "window", "sample_rate")
 
     def build(self) -> None:
         super().build()
         self.dictionary: Tensor
-        self.register_buffer("dictionary", empty_dictionary(self.stft.bins, self.atoms))
-        hertz = torch.linspace(0, self.sample_rate / 2, self.stft.bins)
+        self.register_buffer("dictionary", empty_dictionary(self.base_bins, self.atoms))
+        hertz = self.frequencies()
         self.treble: Tensor
         self.register_buffer("treble", self.sibilance * ((hertz - 4000) / 1000).clamp(0, 1), persistent=False)
 
     def refine(self, gain: Tensor, posterior: Tensor, noise: Tensor) -> Tensor:
-        noise = (noise / (noise.mean(-1, keepdim=True) + TINY)).clamp_min(1e-9)
+        noise = (noise / (noise[..., : self.base_bins].mean(-1, keepdim=True) + SILENT_POWER)).clamp_min(1e-9)
         speech = self.speech_power(gain.clamp_max(1).square() * posterior, noise)
         # What the atoms leave of a loud bin is noise that the tracker missed: hence the root of γ.
         gain = speech / torch.addcmul(speech, noise, posterior.sqrt(), value=1 / self.boost)
@@ -75,14 +79,15 @@ class SWDL(LogMMSE):
         first = estimate * noise
         if not self.iterations:
             return first
-        target = first.sqrt().sqrt()
-        weights = (noise * (estimate + 1).sqrt() + LEAST_NOISE).sqrt().rsqrt()
+        bins = min(self.stft.bins, self.base_bins)
+        atoms, target = self.dictionary[:bins], first[..., :bins].sqrt().sqrt()
+        weights = (noise[..., :bins] * (estimate[..., :bins] + 1).sqrt() + LEAST_NOISE).sqrt().rsqrt()
         precision = torch.bfloat16 if self.dictionary.requires_grad else None
         activations = nesterov_nnls(
-            self.dictionary, target.mT, weights.mT, self.sparsity, self.iterations, precision=precision
+            atoms, target.mT, weights.mT, self.sparsity, self.iterations, precision=precision
         )
-        fit = (activations.mT @ self.dictionary.T).square().square()
-        return torch.addcmul(fit, first, self.treble)
+        fit = (activations.mT @ atoms.T).square().square()
+        return torch.addcmul(pad(fit, (0, self.stft.bins - bins)), first, self.treble)
 
     def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
         from torchse.enhancers.swdl.fitting import learn_and_tune
