@@ -80,7 +80,7 @@ def test_the_table_and_the_report_of_two_systems(pair):
         assert page.locator("b, i, u").count() == 0
         mean = sum(own[0] for (_, system), own in expected.items() if system == "noisy") / 4
         assert page.locator("td").nth(1).inner_text().startswith(f"{mean:.3f} ± ")
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 11
         page.wait_for_function("() => [...document.querySelectorAll('audio')].every(own => own.readyState)")
         assert page.locator("audio").evaluate_all("all => all.map(own => own.duration)") == [1] * 9
         assert [url for url in asked if not url.startswith("data:")] == [address]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from torchse.report.comparison import means, significance
-from torchse.report.statistics import anova, lilliefors, summarise, tukey
+from torchse.report.comparison import means, paired_tests, significance
+from torchse.report.statistics import anova, lilliefors, paired, summarise, tukey
 
 # Means of 5, 9 and 10; the squares between the groups sum to 84, and within them to 68.
 GROUPS = {"a": [6, 8, 4, 5, 3, 4], "b": [8, 12, 9, 11, 6, 8, math.nan], "c": [13, 9, 11, 8, 7, 12]}
@@ -43,3 +43,31 @@ def test_too_few_or_equal_scores_give_dashes_and_no_warning():
     assert means(samples).rows == [["m", "1.000", "– (1 missing)", "2.000 ± 0.000", "3.000 ± 0.000"]]
     (only,) = significance(samples)
     assert only.table.rows == [["m", "–", "–", "–", "–"]]
+
+
+def test_paired_tests_are_students_with_holms_correction():
+    random = np.random.default_rng(0)
+    files = np.linspace(1, 3.5, 8)
+    groups = {
+        name: files + gain + random.normal(0, 0.1, 8) for name, gain in (("a", 0), ("b", 0.4), ("c", 0.3))
+    }
+    tests = paired(groups)
+    plain = [stats.ttest_rel(groups[test.second], groups[test.first]) for test in tests]
+    assert [test.difference.mean + test.difference.margin for test in tests] == pytest.approx(
+        [result.confidence_interval().high for result in plain]
+    )
+    holm = np.maximum.accumulate(np.sort([result.pvalue for result in plain]) * [3, 2, 1])
+    assert sorted(test.p for test in tests) == pytest.approx(holm)
+    assert tests[0].p < 0.001 < 0.05 < tukey(groups)[0].p
+
+
+@pytest.mark.filterwarnings("error")
+def test_equal_scores_do_not_differ_and_one_pair_tests_nothing():
+    groups = {"a": [1, 2, 3], "same": [1, 2, 3], "one": [4, math.nan, math.nan], "none": [math.nan] * 3}
+    (section,) = paired_tests({"m": groups})
+    assert [row[3:] for row in section.table.rows[:3]] == [
+        ["+0.000 ± 0.000", "3", "1"],
+        ["+3.000", "1", "–"],
+        ["–", "0", "–"],
+    ]
+    assert paired_tests({"m": {"a": [1, 2]}}) == []

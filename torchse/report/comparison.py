@@ -6,19 +6,25 @@ from collections.abc import Mapping
 from numpy.typing import ArrayLike
 
 from torchse.report.page import Section, Table
-from torchse.report.statistics import anova, lilliefors, p_value, summarise, tukey
+from torchse.report.statistics import Summary, anova, lilliefors, p_value, paired, summarise, tukey
 
 Samples = Mapping[str, Mapping[str, ArrayLike]]
+MOST_SYSTEMS = 8  # that are each tested against every other
 
 
 def number(value: float, form: str = ".3f") -> str:
     return "–" if math.isnan(value) else format(value, form)
 
 
+def interval(summary: Summary, form: str = ".3f") -> str:
+    """A mean, and its 95% confidence interval if it has one."""
+    margin = f" ± {summary.margin:{form.removeprefix('+')}}" if summary.scored > 1 else ""
+    return number(summary.mean, form) + margin
+
+
 def _mean(scores: ArrayLike) -> str:
     summary = summarise(scores)
-    margin = f" ± {summary.margin:.3f}" if summary.scored > 1 else ""
-    return number(summary.mean) + margin + (f" ({summary.missing} missing)" if summary.missing else "")
+    return interval(summary) + (f" ({summary.missing} missing)" if summary.missing else "")
 
 
 def _systems(samples: Samples) -> list[str]:
@@ -34,8 +40,25 @@ def means(samples: Samples) -> Table:
     return Table(["", *systems], rows)
 
 
+def paired_tests(samples: Samples, items: str = "files", form: str = ".3f") -> list[Section]:
+    """A section of paired t-tests, if there are systems to compare. Each scores the same `items` in order."""
+    rows, many = [], len(_systems(samples)) > MOST_SYSTEMS
+    for name, groups in samples.items():
+        first, *others = groups
+        for test in paired(groups, [(first, other) for other in others] if many else None):
+            numbers = interval(test.difference, f"+{form}"), str(test.difference.scored), p_value(test.p)
+            rows.append([name, test.second, test.first, *numbers])
+    text = (
+        f"Each system against {'the first' if many else 'each other'}, on the same {items}: the mean"
+        " difference with its 95% confidence interval, and Student's paired t-test. Each p has Holm's"
+        " correction for the number of pairs in its measure."
+    )
+    table = Table(["", "system", "against", "difference", items, "p"], rows, labels=3)
+    return [Section("Paired tests", text, table)] if rows else []
+
+
 def significance(samples: Samples) -> list[Section]:
-    """ANOVA and Tukey's test, if there are systems to compare, and the normality test that they rest on."""
+    """The papers' statistics: ANOVA, Tukey's test, and the normality test that they rest on."""
     systems = _systems(samples)
     normality = [
         [name, *(p_value(lilliefors(groups.get(system, []))) for system in systems)]

@@ -11,8 +11,8 @@ from typing import Any
 from torch import Tensor
 
 from torchse.report.comparison import Samples, means, number, significance
-from torchse.report.page import Section, picture, players, write_page
-from torchse.report.plots import error_grid, spectrogram_grid
+from torchse.report.page import Section, picture, sounds, write_page
+from torchse.report.plots import error_grid
 from torchse.report.scoring import Scored, read_pair
 from torchse.tables.delimited import write_table
 from torchse.tables.manifest import Condition
@@ -99,8 +99,7 @@ class Evaluation:
         return Section(
             f"{rank} file: {chosen.pair.file}",
             f"By the {metric} of {chosen.pair.system}.{excerpt}",
-            picture=picture(spectrogram_grid(signals, rate), "jpeg"),
-            players=players(signals, rate),
+            sounds=sounds(signals, rate),
         )
 
     def _examples(self) -> list[Section]:

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -26,6 +26,7 @@ COLOURS = ("#666666", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#5
 MARKERS = "osD^vP*<>"
 RANGE_DB = 70
 SPECTROGRAM_FRAMES = 1500  # more than a figure has pixels
+PANEL_INCHES = 3.7  # 355 px, which a phone shows at full size
 
 Condition = str | float
 Series = Mapping[str, Mapping[Condition, ArrayLike]]  # system -> condition -> scores
@@ -41,9 +42,16 @@ def _grid(count: int, columns: int, size: tuple[float, float]) -> tuple["Figure"
 
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(size[0] * columns + 0.6, size[1] * rows + 0.4))
+    figure = Figure(figsize=(size[0] * columns + 0.6 * (columns > 1), size[1] * rows + 0.4))
     places = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(places[index]) for index in range(count)]
+
+
+def _shortened(text: Condition, most: int) -> str:
+    """A label of at most `most` letters. Names tend to differ at their ends, so its middle goes."""
+    if isinstance(text, str) and len(text) > most:
+        text = f"{text[: most // 3]}…{text[most // 3 + 1 - most :]}"
+    return plain(text)
 
 
 def offset(index: int, count: int) -> float:
@@ -62,8 +70,9 @@ def error_grid(
 
     Whiskers are the 95% confidence interval, or the standard deviation. Conditions stand at 0, 1, 2, ... in
     the order given, and numeric ones are joined by lines. `figure.axes` are the panels, in order.
+    With one column, the figure is as wide as a phone: give a page one such figure for each panel.
     """
-    figure, grid = _grid(len(panels), columns, (3.7, 2.9))
+    figure, grid = _grid(len(panels), columns, (PANEL_INCHES, 2.6))
     figure.set_layout_engine("constrained", hspace=0.1)
     systems = list(dict.fromkeys(system for series in panels.values() for system in series))
     styles = dict(zip(systems, zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
@@ -84,16 +93,17 @@ def error_grid(
                 linewidth=1,
                 capsize=2.5,
             )
-        labels = [plain(condition) for condition in conditions]
+        labels = [_shortened(condition, 16) for condition in conditions]
         axes.set_xticks(range(len(labels)), labels)
-        if sum(map(len, labels)) > 30:
-            axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor")
+        if len(labels) * max(map(len, labels), default=0) > 32:
+            axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
         axes.set(title=plain(title), xlabel=plain(xlabel), xlim=(-0.5, len(labels) - 0.5))
         axes.grid(axis="y", color="0.9")
         axes.spines[["top", "right"]].set_visible(False)
     # Matplotlib hides a label that starts with an underscore.
-    names = [f" {plain(system)}" for system in handles]
+    names = [f" {_shortened(system, int(10 * figure.get_figwidth()))}" for system in handles]
     across = max(1, int(figure.get_figwidth() / (0.7 + 0.08 * max(map(len, names), default=0))))
+    figure.set_figheight(figure.get_figheight() + 0.22 * math.ceil(len(names) / across))
     figure.legend(handles.values(), names, loc="outside upper center", ncols=across, frameon=False)
     return figure
 
@@ -105,21 +115,40 @@ def _decibels(signal: Tensor, sample_rate: int) -> np.ndarray:
     return (10 * spectrum.clamp(min=1e-20).log10()).numpy()
 
 
+def _draw_spectrogram(axes: "Axes", decibels: np.ndarray, length: int, sample_rate: int) -> Any:
+    extent = (0, max(length, 1) / sample_rate, 0, sample_rate / 2000)
+    return axes.imshow(
+        decibels, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=-RANGE_DB, vmax=0
+    )
+
+
+def _on_one_scale(signals: Iterable[Tensor], sample_rate: int) -> list[np.ndarray]:
+    images = [_decibels(signal, sample_rate) for signal in signals]
+    top = max(image.max() for image in images)
+    return [image - top for image in images]
+
+
+def spectrograms(signals: Sequence[Tensor], sample_rate: int) -> Iterator["Figure"]:
+    """A figure as wide as a phone for each 1-D signal, on one scale: 70 dB down from the loudest point."""
+    for signal, image in zip(signals, _on_one_scale(signals, sample_rate), strict=True):
+        figure, (axes,) = _grid(1, 1, (PANEL_INCHES, 1.7))
+        figure.subplots_adjust(0.14, 0.21, 0.97, 0.96)
+        _draw_spectrogram(axes, image, len(signal), sample_rate)
+        axes.set(xlabel="Time (s)", ylabel="Frequency (kHz)")
+        yield figure
+
+
 def spectrogram_grid(signals: Mapping[str, Tensor], sample_rate: int, *, columns: int = 3) -> "Figure":
     """A titled spectrogram of each 1-D signal, all on one scale: 70 dB down from the loudest point."""
-    figure, grid = _grid(len(signals), columns, (3.7, 2.2))
+    figure, grid = _grid(len(signals), columns, (PANEL_INCHES, 2.2))
     # Margins in inches: the labels' sizes are known, and a layout engine would double the time.
     width, height = figure.get_size_inches()
     figure.subplots_adjust(
         0.7 / width, 0.5 / height, 1 - 1 / width, 1 - 0.3 / height, wspace=0.14, hspace=0.32
     )
-    images = [_decibels(signal, sample_rate) for signal in signals.values()]
-    top = max(image.max() for image in images)
+    images = _on_one_scale(signals.values(), sample_rate)
     for index, (axes, (title, signal), image) in enumerate(zip(grid, signals.items(), images, strict=True)):
-        extent = (0, max(len(signal), 1) / sample_rate, 0, sample_rate / 2000)
-        drawn = axes.imshow(
-            image - top, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=-RANGE_DB, vmax=0
-        )
+        drawn = _draw_spectrogram(axes, image, len(signal), sample_rate)
         axes.set_title(plain(title), fontsize=10)
         axes.set_xlabel("Time (s)" if index + columns >= len(grid) else "")
         axes.set_ylabel("" if index % columns else "Frequency (kHz)")

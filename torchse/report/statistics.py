@@ -1,7 +1,7 @@
 """Summaries and tests of scores. NaN is a missing score; a result that the data cannot give is NaN."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
@@ -35,6 +35,15 @@ class Comparison(NamedTuple):
     p: float
 
 
+class Paired(NamedTuple):
+    """`difference` summarises the scores of `second` less those of `first`, item by item."""
+
+    first: str
+    second: str
+    difference: Summary
+    p: float
+
+
 def _present(values: ArrayLike) -> np.ndarray:
     array = np.asarray(values, dtype=float).ravel()
     return array[~np.isnan(array)]
@@ -60,6 +69,29 @@ def summarise(values: ArrayLike) -> Summary:
     deviation = float(scores.std(ddof=1)) if count > 1 else math.nan
     margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * deviation / math.sqrt(count or 1)
     return Summary(mean, margin, deviation, count, np.asarray(values).size - count)
+
+
+def paired(groups: Mapping[str, ArrayLike], pairs: Iterable[tuple[str, str]] | None = None) -> list[Paired]:
+    """Student's paired t-test of each of `pairs` (default: all), with Holm's correction for their number.
+
+    Every group scores the same items in the same order. An item that either of a pair lacks is left out.
+
+    >>> (test,) = paired({"noisy": [1.0, 2.0, 3.0], "cleaned": [1.4, 2.5, 3.6]})
+    >>> round(test.difference.mean, 2), round(test.p, 3)
+    (0.5, 0.013)
+    """
+    from scipy.special import stdtr
+    from statsmodels.stats.multitest import multipletests
+
+    pairs = list(combinations(groups, 2) if pairs is None else pairs)
+    differences = [summarise(np.subtract(groups[second], groups[first])) for first, second in pairs]
+    mean, _, deviation, count, _ = np.array(differences, float).reshape(-1, 5).T
+    with np.errstate(divide="ignore", invalid="ignore"):  # differences that are all alike
+        t = np.where(mean == 0, 0, mean / deviation * np.sqrt(count))
+    p = 2 * stdtr(count - 1, -abs(t))
+    if (known := ~np.isnan(p)).any():
+        p[known] = multipletests(p[known], method="holm")[1]
+    return [Paired(*pair, one, float(own)) for pair, one, own in zip(pairs, differences, p, strict=True)]
 
 
 def anova(groups: Mapping[str, ArrayLike]) -> Anova:
