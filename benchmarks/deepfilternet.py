@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 import torch
+from scipy.signal import resample
 from torch import Tensor
 
 from benchmarks.measure import Usage
-from torchse import audio
 
 NAME, RATE = "DeepFilterNet3", 48000
 TAIL = RATE // 10  # of silence, which pushes the look-ahead's samples out
@@ -24,9 +24,14 @@ def _run(signal: Tensor) -> tuple[Tensor, float]:
 
 
 def enhance(signal: Tensor, rate: int) -> Tensor:
-    """`(time,)` at any rate, cleaned and in line with the input."""
-    wide = torch.nn.functional.pad(audio.resample(signal, rate, RATE), (0, RATE // rate))
-    return audio.resample(_run(wide)[0], RATE, rate)[: len(signal)]
+    """`(time,)` at any rate, cleaned and in line with the input.
+
+    It is resampled by FFT, which keeps the whole band: Distill-MOS marks down even a filter's edge.
+    """
+    seconds = len(signal) // rate + 2
+    samples = np.pad(signal.numpy(), (0, seconds * rate - len(signal)))
+    clean, _ = _run(torch.from_numpy(resample(samples, seconds * RATE)))
+    return torch.from_numpy(resample(clean.numpy(), seconds * rate)[: len(signal)])
 
 
 def usage(signal: Tensor) -> Usage:

@@ -44,10 +44,15 @@ def table(rows: Sequence[Row]) -> str:
         key = (row.feature, row.interface) if grid else (str(index),)
         cells = lines.setdefault(key, {"Feature": row.feature, "Interface": row.interface})
         cells |= {row.workload: _summary(row)} if grid else _cells(row)
-    names = dict.fromkeys(name for cells in lines.values() for name in cells)
-    headings = [name for name in names if any(cells.get(name) for cells in lines.values())]
+    return markdown(list(lines.values()))
+
+
+def markdown(lines: Sequence[Mapping[str, str]]) -> str:
+    """A table of cells by heading, without its empty columns."""
+    names = dict.fromkeys(name for cells in lines for name in cells)
+    headings = [name for name in names if any(cells.get(name) for cells in lines)]
     headings.sort(key=lambda name: name == "Speed-up")
-    body = [[cells.get(name, "") for name in headings] for cells in lines.values()]
+    body = [[cells.get(name, "") for name in headings] for cells in lines]
     return "\n".join(f"| {' | '.join(line)} |" for line in [headings, ["---"] * len(headings), *body])
 
 
