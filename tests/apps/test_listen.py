@@ -2,9 +2,6 @@
 
 import csv
 import json
-import threading
-from contextlib import contextmanager
-from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +11,11 @@ import soundfile
 from tests.apps.browser import browsing
 from tests.apps.folders import contents, litter, put
 from tests.audio.making import hiss
+from tests.listening.making import ask, serving
 from torchse import audio
 from torchse.apps.main import main
 from torchse.data.level import active_level
 from torchse.listening.design import trials
-from torchse.listening.server import Server
 from torchse.listening.store import Store, sound_path
 
 NAMES = ["=1+1<b>.wav", "b, [é].WAV", "c.wav", "d.wav"]
@@ -40,24 +37,6 @@ def folders(tmp_path, monkeypatch):
     )
 
 
-@contextmanager
-def serving():
-    with Server(Store(TEST), 0) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
-
-def ask(server, address, request=None, headers=()):
-    connection = HTTPConnection(*server.server_address)
-    method, body = ("GET", None) if request is None else ("POST", json.dumps(request))
-    connection.request(method, address, body, {"Content-Type": "application/json", **dict(headers)})
-    with connection.getresponse() as reply:
-        return reply.status, {name: text for name, text in reply.getheaders() if name != "Date"}, reply.read()
-
-
 def levels():
     """The active levels of each treatment's stimuli."""
     found = {"untreated": [], "enhanced": []}
@@ -66,10 +45,11 @@ def levels():
     return found
 
 
-def test_a_browser_takes_a_whole_test_through_a_reload():
+def test_a_browser_takes_a_whole_test(capsys):
     assert main([*PREPARE, "--transcripts", "texts.csv"]) == 0
+    assert "about 1 min. A multiple of 2 listeners" in capsys.readouterr().out
     listener, seen = "=1+1<b>", []
-    with serving() as server, browsing() as page:
+    with serving(TEST) as server, browsing() as page:
         page.on("response", lambda reply: seen.append(f"{reply.url} {reply.headers}"))
         page.goto(server.url)
         page.get_by_label("Your name").fill(listener)
@@ -77,25 +57,17 @@ def test_a_browser_takes_a_whole_test_through_a_reload():
         for trial, response in enumerate(["the BIRCH, canoe slid", "=canoe", "2 Poor", "5 Excellent"]):
             page.get_by_text(f"{listener}: {trial + 1} of 4").wait_for()
             assert len(Store(TEST).listeners()[0].answers) == trial
-            if trial == 1:
-                page.reload()
-            answer = page.get_by_role("textbox") if trial < 2 else page.get_by_role("button", name=response)
+            answer = page.get_by_role("button", name="Next" if trial < 2 else response)
             assert answer.is_disabled()
             page.get_by_role("button", name="Play", exact=True).click()
             if trial < 2:
-                answer.fill(response)
-                assert page.get_by_role("button", name="Play", exact=True).is_disabled()
-                answer.press("Enter")
-            else:
-                answer.click()
+                page.get_by_role("textbox").fill(response)
+            answer.click()
             seen.append(page.content())
         page.get_by_text("Thank you").wait_for()
         assert not any(secret in text for text in seen for secret in ("untreated", "enhanced", "birch"))
 
-        assert main(["listen", "analyse", "test"]) == 0
-        page.goto((TEST / "report.html").resolve().as_uri())
-        assert page.locator("td").all_inner_texts()[-2:] == [listener, "4 of 4"]
-        assert page.evaluate("document.images[0].naturalWidth") > 0
+    assert main(["listen", "analyse", "test"]) == 0
     rows = list(csv.DictReader((TEST / "answers.csv").read_text("utf-8").splitlines()))
     assert [float(row["score"]) for row in rows] == [100, 25, 2, 5]
     assert {row["file"] for row in rows} == {"'" + NAMES[0], *NAMES[1:]}
@@ -105,50 +77,15 @@ def test_a_browser_takes_a_whole_test_through_a_reload():
 def test_treatments_differ_in_nothing_but_their_samples():
     main(PREPARE)
     replies = []
-    with serving() as server:
+    with serving(TEST) as server:
+        ask(server, "/enrol", listener="a")
         for trial, index in enumerate(trials(server.store.stimuli, 0, 0)):
-            ask(server, "/step", {"listener": "a"})
-            status, headers, sound = ask(server, f"/sound?listener=a&trial={trial}")
+            status, headers, sound = ask(server, "/sound", listener="a", trial=trial)
             assert sound == sound_path(TEST, index).read_bytes()
             replies.append((status, headers, sound[:44]))
-            state = json.loads(ask(server, "/step", {"listener": "a", "trial": trial, "response": 3})[2])
+            state = json.loads(ask(server, "/answer", listener="a", trial=trial, response=3)[2])
             assert state.keys() == {"listener", "trial", "trials", "task"}
     assert replies == [replies[0]] * 4
-
-
-def test_the_server_gives_out_nothing_but_the_current_stimulus():
-    main(PREPARE)
-    with serving() as server:
-        assert server.server_address[0] == "127.0.0.1"
-        ask(server, "/step", {"listener": "a"})
-        for address in (
-            *("/test.json", "/answers/0.json", "/stimuli/0.wav", "/stimuli/", "/../texts.csv", "/store.py"),
-            *(
-                "/sound?listener=a&trial=1",
-                "/sound?listener=b&trial=0",
-                "/sound?listener=a&trial=../../texts",
-            ),
-        ):
-            assert ask(server, address)[0] == 404
-        assert ask(server, "/sample")[0] == 200
-        assert ask(server, "/sample", headers={"Host": "other.invalid"})[0] == 404
-        assert ask(server, "/step", {"listener": "b"}, {"Content-Type": "text/plain"})[0] == 404
-
-
-def test_answers_outlive_the_server_and_are_neither_doubled_nor_out_of_range():
-    main(PREPARE)
-    with serving() as server:
-        for response in (4, 1):
-            ask(server, "/step", {"listener": "Ann", "trial": 0, "response": response})
-        for request in (
-            *({"listener": "Ann", "trial": 1, "response": response} for response in (6, True, "3", None)),
-            *({"listener": " "}, {"listener": 1}, [1]),
-        ):
-            assert ask(server, "/step", request)[0] == 400
-    with serving() as server:
-        assert json.loads(ask(server, "/step", {"listener": " ann "})[2])["trial"] == 1
-    (listener,) = Store(TEST).listeners()
-    assert [answer.response for answer in listener.answers] == [4]
 
 
 def test_levels_are_matched():
@@ -182,13 +119,14 @@ def test_a_file_that_cannot_be_played_costs_only_its_sentence(capsys):
 def test_mistakes_are_named_and_a_test_is_never_replaced(capsys):
     main(PREPARE)
     before = contents(TEST)
-    with serving() as server:
+    with serving(TEST) as server:
         for words, cause in (
             (PREPARE, "already holds a test"),
             ([*PREPARE[:-1], "clean"], "is not empty"),
             ([*PREPARE[:-1], "new", "--tests", "words"], "needs --transcripts"),
             (["listen", "analyze", "test"], "nearest is 'analyse'"),
             (["listen", "analyse", "test"], "nobody has answered"),
+            (["listen", "serve", "test", "--seed", "0"], "--seed is an option of prepare"),
             (["listen", "serve", "clean"], "holds no listening test"),
             (["listen", "serve", "test", "--port", str(server.server_port)], "choose another with --port"),
         ):

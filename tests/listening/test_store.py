@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.listening.making import format_1
 from torchse.errors import InputError
 from torchse.listening.analysis import analyse
 from torchse.listening.design import trials
@@ -14,7 +15,7 @@ from torchse.listening.store import Store
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("version1"), tmp_path / "test")
+    return format_1(tmp_path / "test")
 
 
 def test_format_1_is_analysed(folder):

@@ -15,8 +15,16 @@ from pathlib import Path
 from torchse.apps.progress import progress
 from torchse.apps.terminal import say, tell
 from torchse.errors import InputError, unknown
-from torchse.listening.design import QUALITY, TASKS, WORDS, trials
+from torchse.listening.design import QUALITY, TASKS, WORDS, round_size, trials
 from torchse.listening.store import PLAN, Store, write_plan
+
+# Each action's options, with their defaults.
+OPTIONS: dict[str, dict[str, object]] = {
+    "prepare": dict.fromkeys(["output", "transcripts", "tests", "manifest"])
+    | {"sentences": 72, "level": "own", "seed": 0},
+    "serve": {"port": 8765},
+    "analyse": {},
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +40,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="file, noise and snr (default: manifest.csv beside CLEAN)",
     )
-    add("--sentences", type=int, default=72, metavar="N", help="the most in each test (default 72)")
-    add(
-        "--level", choices=("own", "clean"), default="own", help="whose active level is matched (default own)"
-    )
-    add("--seed", type=int, default=0, help="picks the sentences and each listener's order (default 0)")
-    parser.add_argument_group("serve").add_argument("--port", type=int, default=8765, help="default 8765")
+    add("--sentences", type=int, metavar="N", help="the most in each test (default 72)")
+    add("--level", choices=("own", "clean"), help="whose active level is matched (default own)")
+    add("--seed", type=int, help="picks the sentences and each listener's order (default 0)")
+    parser.add_argument_group("serve").add_argument("--port", type=int, help="default 8765")
 
 
 def _prepare(arguments: argparse.Namespace) -> int:
@@ -47,6 +53,8 @@ def _prepare(arguments: argparse.Namespace) -> int:
         raise InputError("prepare needs CLEAN, one TREATMENT or more, and -o TEST")
     if WORDS in tasks and not arguments.transcripts:
         raise InputError("the word test needs --transcripts")
+    if arguments.transcripts and WORDS not in tasks:
+        say("--transcripts is not used: --tests leaves out the word test")
     if arguments.sentences < 1:
         raise InputError(f"--sentences must be 1 or more, not {arguments.sentences}")
     if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
@@ -54,6 +62,7 @@ def _prepare(arguments: argparse.Namespace) -> int:
         raise InputError(f"{folder} {cause}: choose a new folder")
 
     from torchse.listening.preparation import Sounds, choose
+    from torchse.listening.proctor import minutes
     from torchse.tables import manifest, names
 
     references, treatments, notes = names.partners(clean, names.labels(sources))
@@ -78,20 +87,24 @@ def _prepare(arguments: argparse.Namespace) -> int:
     heard = Counter(stimuli[index].task for index in trials(stimuli, 0, arguments.seed))
     shares = " and ".join(f"{count} in the {task} test" for task, count in heard.items())
     tell(f"Wrote {len(stimuli)} stimuli; each listener hears {shares}.")
+    tell(
+        f"That takes about {minutes(Store(folder))} min."
+        f" A multiple of {round_size(stimuli)} listeners gives every stimulus the same number of answers."
+    )
     tell(f"Next: torchse listen serve {shlex.quote(str(folder))}")
     return 0
 
 
 def _store(arguments: argparse.Namespace) -> Store:
-    if len(arguments.folders) > 1 or arguments.output:
-        raise InputError(f"{arguments.action} takes one folder, the test's, and no -o")
+    if len(arguments.folders) > 1:
+        raise InputError(f"{arguments.action} takes one folder, the test's")
     return Store(arguments.folders[0])
 
 
 def _serve(arguments: argparse.Namespace) -> int:
     from torchse.listening.server import Server
 
-    with Server(_store(arguments), arguments.port) as server:
+    with Server(_store(arguments), arguments.port, say) as server:
         tell(f"Open {server.url} in a browser. Each answer is saved as it is given; Ctrl-C stops.")
         server.serve_forever()
     return 0
@@ -110,4 +123,10 @@ def run(arguments: argparse.Namespace) -> int:
     actions = {"prepare": _prepare, "serve": _serve, "analyse": _analyse}
     if arguments.action not in actions:
         raise unknown("action", arguments.action, actions)
+    for action, defaults in OPTIONS.items():
+        for option, default in defaults.items():
+            if getattr(arguments, option) is None:
+                setattr(arguments, option, default)
+            elif action != arguments.action:
+                raise InputError(f"--{option} is an option of {action}, not of {arguments.action}")
     return actions[arguments.action](arguments)

@@ -1,79 +1,74 @@
-"""The listening test's page, served on loopback.
-
-A listener asks for "my next trial" and never for a stimulus, so no address or header can name a treatment.
-"""
+"""The listening test's page, served on loopback."""
 
 import json
+import sys
 import threading
+from collections.abc import Callable
+from functools import cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from torchse.errors import InputError
-from torchse.listening.design import trials
-from torchse.listening.store import SAMPLE, Listener, Store, sound_path
+from torchse.listening.proctor import Proctor, RefusalError, State
+from torchse.listening.store import SAMPLE, Store, sound_path
 
 ADDRESS = "127.0.0.1"
 LONGEST_REQUEST = 16384
-LONGEST_NAME = 100
-PAGES = {"/": ("page.html", "text/html; charset=utf-8"), "/page.js": ("page.js", "text/javascript")}
+PAGES = {
+    "/": ("page.html", "text/html; charset=utf-8"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/connection.js": ("connection.js", "text/javascript"),
+}
 POLICY = "default-src 'self'; media-src 'self' blob:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
 class Server(ThreadingHTTPServer):
-    """Port 0 picks a free one. `url` is the address to open."""
+    """Serves the test in `store` at `url`. Port 0 picks a free one.
 
-    def __init__(self, store: Store, port: int) -> None:
-        store.listeners()  # a damaged file is reported now, not to a listener
+    `warn` is told, once each, of the files that cannot be read or saved while the test runs.
+    """
+
+    def __init__(self, store: Store, port: int, warn: Callable[[str], None] = lambda text: None) -> None:
+        self.store, self.proctor = store, Proctor(store)
         try:
             super().__init__((ADDRESS, port), _Handler)
         except (OSError, OverflowError) as error:
             raise InputError(f"cannot serve on port {port} ({error}); choose another with --port") from None
-        self.store, self.lock = store, threading.Lock()
         self.url = f"http://{ADDRESS}:{self.server_port}/"
+        self.warn, self._lock = cache(warn), threading.Lock()
 
-    def _find(self, name: str) -> Listener | None:
-        return next((own for own in self.store.listeners() if own.name.casefold() == name.casefold()), None)
+    def perform(self, action: str, test: str = "", **request: Any) -> State | Path:
+        """Do what the page asks, if it is a page of this test."""
+        proctor = self.proctor
+        if action == "/about":
+            return proctor.about
+        if test != proctor.about["test"]:
+            raise RefusalError("other test")
+        actions: dict[str, Callable[..., State | Path]] = {
+            "/enrol": proctor.enrol,
+            "/resume": proctor.resume,
+            "/answer": proctor.answer,
+            "/leave": proctor.leave,
+            "/sound": proctor.sound,
+            "/sample": lambda: sound_path(self.store.folder, SAMPLE),
+        }
+        with self._lock:
+            return actions[action](**request)
 
-    def _order(self, listener: Listener) -> list[int]:
-        return trials(self.store.stimuli, listener.number, self.store.seed)
-
-    def _join(self, name: str) -> Listener:
-        number = max((listener.number + 1 for listener in self.store.listeners()), default=0)
-        self.store.save(listener := Listener(number, name, []))
-        return listener
-
-    def step(self, request: dict[str, Any]) -> dict[str, Any]:
-        """Enrol a new listener, record a response to the current trial, and say what is next."""
-        name = " ".join(request["listener"].split())
-        if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
-            raise ValueError(name)
-        with self.lock:
-            listener = self._find(name) or self._join(name)
-            order, answers = self._order(listener), listener.answers
-            if request.get("trial") == len(answers) < len(order):
-                answers.append(self.store.answer(order[len(answers)], request["response"]))
-                self.store.save(listener)
-        task = self.store.stimuli[order[len(answers)]].task if len(answers) < len(order) else None
-        return {"listener": name, "trial": len(answers), "trials": len(order), "task": task}
-
-    def sound(self, name: str, trial: str) -> Path | None:
-        """The listener's stimulus, if `trial` is the one that they are at."""
-        listener = self._find(name)
-        if listener is None or trial != str(len(listener.answers)):
-            return None
-        ahead = self._order(listener)[len(listener.answers) :]
-        return sound_path(self.store.folder, ahead[0]) if ahead else None
+    def handle_error(self, *request: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # a page that has stopped waiting
+            super().handle_error(*request)
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = 30
 
-    def _reply(self, content: bytes, media_type: str) -> None:
-        self.send_response(HTTPStatus.OK)
+    def _reply(self, content: bytes, media_type: str, status: HTTPStatus = HTTPStatus.OK) -> None:
+        self.send_response(status)
         self.send_header("Content-Type", media_type)
         self.send_header("Content-Length", str(len(content)))
         self.send_header("Cache-Control", "no-store")
@@ -87,38 +82,37 @@ class _Handler(BaseHTTPRequestHandler):
         return self.headers.get("Host", "").partition(":")[0] in (ADDRESS, "localhost")
 
     def do_GET(self) -> None:
-        address = urlsplit(self.path)
-        query = dict(parse_qsl(address.query))
-        path, media_type = None, "audio/wav"
-        if address.path in PAGES:
-            name, media_type = PAGES[address.path]
-            path = Path(__file__).with_name(name)
-        elif address.path == "/sample":
-            path = sound_path(self.server.store.folder, SAMPLE)
-        elif address.path == "/sound":
-            path = self.server.sound(query.get("listener", ""), query.get("trial", ""))
-        if path is None or not self._is_local() or not path.is_file():
+        page = PAGES.get(urlsplit(self.path).path)
+        if page is None or not self._is_local():
             return self.send_error(HTTPStatus.NOT_FOUND)
-        return self._reply(path.read_bytes(), media_type)
+        name, media_type = page
+        return self._reply(Path(__file__).with_name(name).read_bytes(), media_type)
 
     def do_POST(self) -> None:
         # Another site's page cannot send this content type without asking first, and is not answered.
-        if (
-            self.path != "/step"
-            or not self._is_local()
-            or self.headers.get_content_type() != "application/json"
-        ):
+        if not self._is_local() or self.headers.get_content_type() != "application/json":
             return self.send_error(HTTPStatus.NOT_FOUND)
         try:
             length = int(self.headers.get("Content-Length", ""))
             if not 0 < length <= LONGEST_REQUEST:
                 raise ValueError(length)
-            state = self.server.step(json.loads(self.rfile.read(length)))
-        except (OSError, InputError):
-            return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, "The answers cannot be saved")
+            result = self.server.perform(self.path, **json.loads(self.rfile.read(length)))
+            if isinstance(result, Path):
+                reply = result.read_bytes(), "audio/wav"
+            else:
+                reply = json.dumps(result).encode(), "application/json"
+        except RefusalError as refusal:
+            return self._reply(json.dumps(refusal.reply).encode(), "application/json", HTTPStatus.CONFLICT)
+        except (OSError, InputError) as error:
+            # A failed save names a new temporary file each time, and would be told at every try.
+            if isinstance(error, OSError) and self.path in ("/enrol", "/answer"):
+                self.server.warn(f"{self.server.store.folder}: answers cannot be saved ({error.strerror})")
+            else:
+                self.server.warn(str(error))
+            return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR)
         except (ValueError, KeyError, TypeError, AttributeError):
             return self.send_error(HTTPStatus.BAD_REQUEST)
-        return self._reply(json.dumps(state).encode(), "application/json")
+        return self._reply(*reply)
 
     def log_message(self, format: str, *arguments: Any) -> None:
         """Requests are not logged: the terminal may be in the listener's sight."""

@@ -22,7 +22,7 @@ class Answer(NamedTuple):
 
 
 class Listener(NamedTuple):
-    number: int
+    number: int  # sets their row of the Latin square and their order, and names their file
     name: str
     answers: list[Answer]
 
@@ -58,7 +58,7 @@ def write_plan(folder: Path, stimuli: Sequence[Stimulus], seed: int) -> None:
 
 
 class Store:
-    """A prepared test. Answers are read from disk each time, so nothing lives only in memory."""
+    """The test that is prepared in `folder`. Answers are read from disk each time, and never cached."""
 
     def __init__(self, folder: Path) -> None:
         if not (folder / PLAN).is_file():
@@ -78,7 +78,7 @@ class Store:
         return Answer(stimulus, response)
 
     def listeners(self) -> list[Listener]:
-        """Everyone who has begun, in the order that they did."""
+        """Everyone who has begun, by number."""
         found = []
         for path in (self.folder / "answers").glob("[0-9]*.json"):
             if path.stem.isdecimal():  # and not a file manager's copy
