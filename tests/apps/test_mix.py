@@ -2,6 +2,8 @@
 
 import csv
 import errno
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,10 @@ import soundfile
 
 from tests.apps.folders import contents, litter, put
 from tests.audio.making import decibels, hiss, voice
-from torchse import audio
 from torchse.apps.main import main
+from torchse.audio import mono
+from torchse.audio.writing import Sink
+from torchse.data import clips, mixing, mixtures
 
 VOICE = voice(8000)
 TONE = 0.9 * np.sin(np.arange(80000))  # always active, so its active level is its RMS
@@ -101,15 +105,56 @@ def test_nothing_is_replaced_unasked_and_a_second_run_adds_to_the_manifest(capsy
     ("fault", "status"), [(KeyboardInterrupt(), 130), (OSError(errno.ENOSPC, "full"), 2)]
 )
 def test_a_stopped_run_lists_what_it_wrote(monkeypatch, fault, status):
-    def write(path, *rest, real=audio.write):
-        if "5dB" in path.name:
+    def write(sink, block, real=Sink.write):
+        if sink.name.match("noisy/*5dB*"):
             raise fault
-        real(path, *rest)
+        real(sink, block)
 
     put("a.wav", VOICE, 8000)
-    monkeypatch.setattr(audio, "write", write)
+    monkeypatch.setattr(Sink, "write", write)
     assert mix("a.wav", "white", "--snr", "0", "5") == status
     assert [row["file"] for row in manifest()] == list(contents("out/noisy")) == ["a_white_0dB.wav"]
+    assert list(contents("out/clean")) == ["a_white_0dB.wav"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_nothing(monkeypatch, stop):
+    put("speech/anna/a.wav", VOICE, 8000)
+    monkeypatch.setattr(Sink, "write", lambda sink, block: signal.raise_signal(stop))
+    assert mix("speech", "white", "--snr", "0") >= 128
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("locked", ["out", "out/clean"])
+def test_a_read_only_folder_is_named(capsys, locked):
+    put("a.wav", VOICE, 8000)
+    Path(locked).mkdir(0o555, parents=True)
+    mix("a.wav", "white", "--snr", "0", output="imports")
+    Path().chmod(0o755)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # root may write anywhere
+    try:
+        assert mix("a.wav", "white", "--snr", "0", "--overwrite") == 2
+    finally:
+        os.seteuid(user)
+    said = capsys.readouterr().err
+    assert "out/clean" in said and ".part" not in said
+
+
+def test_long_files_are_mixed_in_blocks_to_the_same_result(monkeypatch):
+    put("a.wav", np.concatenate([TONE, 0 * TONE, 0.3 * TONE, TONE]), 8000)
+    put("long.wav", np.concatenate([np.zeros(10**6), hiss(9000).ravel()]), 11025)
+    put("short.wav", hiss(77777), 8000)
+    words = "a.wav", "long.wav", "short.wav", "white", "--snr", "-5", "20"
+    mix(*words, output="whole")
+    monkeypatch.setattr(mono, "BLOCK_SAMPLES", 20000)
+    for module in (clips, mixing, mixtures):
+        monkeypatch.setattr(module, "HELD_SAMPLES", 30000)
+    sizes, real = [], Sink.write
+    monkeypatch.setattr(Sink, "write", lambda sink, block: sizes.append(block.numel()) or real(sink, block))
+    assert mix(*words) == 0 and max(sizes) < 4 * len(TONE)
+    for row in manifest("whole"):
+        np.testing.assert_allclose(pair(row)[1], soundfile.read(f"whole/noisy/{row['file']}")[0], atol=1e-4)
 
 
 @pytest.mark.parametrize(

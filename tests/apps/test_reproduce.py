@@ -73,6 +73,8 @@ def test_a_sweep_shares_its_cells(root, capsys):
         ([*TIMIT, "data.speech=nowhere"], "nowhere: no such file or folder"),
         ([*TIMIT, "methods=[swld]"], "the nearest is 'swdl'"),
         ([*TIMIT, "seed=first"], "seed"),
+        ([*TIMIT, "model.divergence=euclidean"], "model.divergence"),
+        ([*TIMIT, "+sead=1"], "the nearest is 'seed'"),
     ],
 )
 def test_a_mistake_is_one_line(tmp_path, monkeypatch, capsys, words, message):

@@ -6,7 +6,6 @@ import pytest
 import soundfile
 
 from torchse import audio
-from torchse.data import seeking
 from torchse.data.corpus import Corpus
 from torchse.errors import InputError
 
@@ -32,8 +31,7 @@ def test_a_stretch_is_that_slice_of_the_whole_file(tmp_path, name, rate):
 @pytest.mark.parametrize(
     ("name", "codec"), [("a.mp3", "libmp3lame"), ("a.m4a", "aac"), ("a.opus", "libopus"), ("a.ogg", None)]
 )
-def test_far_into_a_lossy_file_the_stretch_is_in_its_place(tmp_path, monkeypatch, name, codec):
-    monkeypatch.setattr(seeking, "NEAR_SECONDS", 1)
+def test_far_into_a_lossy_file_the_stretch_is_in_its_place(tmp_path, name, codec):
     if codec:
         with av.open(tmp_path / name, "w") as container:
             stream = container.add_stream(codec, 48000, layout="mono")
@@ -43,7 +41,7 @@ def test_far_into_a_lossy_file_the_stretch_is_in_its_place(tmp_path, monkeypatch
     else:
         audio.write(tmp_path / name, chirp(6, 48000), 48000)
     corpus = Corpus(tmp_path, 16000)
-    for start in (40001, 70003):
+    for start in (50001, 70003):
         np.testing.assert_allclose(corpus.read(0, start, 4000), corpus[0][start : start + 4000], atol=0.02)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from torchse.data.level import active_level
+from torchse.data.level import active_level, level_of_blocks
 
 RATE = 8000
 
@@ -57,3 +57,8 @@ def test_speech_gets_the_level_of_the_voltmeter(speech):
 def test_a_gain_shifts_the_level_and_silence_has_none(speech):
     levels = active_level(speech * torch.tensor([[1], [1e-5], [0]]), 16000)
     assert (levels - levels[0]).tolist() == pytest.approx([0, -100, -math.inf], abs=1e-3)
+
+
+def test_blocks_of_any_size_give_the_level_of_the_whole(speech):
+    blocks = np.split(speech.numpy(), [1, 500, 20000, 20100])
+    assert level_of_blocks(blocks.copy, 16000) == pytest.approx(float(active_level(speech, 16000)), abs=1e-5)

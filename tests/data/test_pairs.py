@@ -62,7 +62,7 @@ def test_mixtures_of_one_sentence_stay_on_one_side_of_a_split(tmp_path):
         write(tmp_path, "spare.wav", f"speech/{number}.wav")
     out = tmp_path / "out"
     mixer = Mixer(tmp_path / "speech", ["white"], [0, 5, 10], out, seed=0, sample_rate=None, warn=print)
-    entries = [entry for name in mixer.speech for entry in mixer.write(name, *mixer.read(name))]
+    entries = [entry for name in mixer.speech for entry in mixer.write(name, mixer.read(name))]
     write_table(out / manifest.NAME, manifest.Entry._fields, entries)
     for pairs in (
         Pairs.from_folders(out / "noisy", out / "clean", RATE),

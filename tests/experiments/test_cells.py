@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -127,3 +129,14 @@ def test_bad_methods_and_a_damaged_store_are_named(root):
     (root / "runs" / "cells" / "scores.sqlite").write_text("Something else entirely.")
     with pytest.raises(InputError, match=r"scores\.sqlite: .*cells="):
         scored(root)
+
+
+def test_an_edit_to_a_methods_source_trains_and_scores_it_again(root, fits, monkeypatch):
+    scored(root)
+    scored(root, method="wiener")
+    read = Path.read_bytes
+    monkeypatch.setattr(
+        Path, "read_bytes", lambda path: read(path) + b"\nx = 1" * (path.name == "stft_paper.py")
+    )
+    assert (scored(root)[1], len(fits)) == (0, 2)
+    assert scored(root, method="wiener")[1] == 3

@@ -8,6 +8,8 @@ Writes OUT/clean and OUT/noisy with matching names, and OUT/manifest.csv. The SN
 """
 
 import argparse
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from torchse.apps.progress import progress
@@ -61,6 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         require_new(path, arguments.overwrite)
     earlier = manifest.earlier_entries(table)
 
+    made = [folder for folder in (arguments.output, *mixer.folders) if not folder.exists()]
     entries: list[manifest.Entry] = []
     skipped = 0
     try:
@@ -73,12 +76,16 @@ def run(arguments: argparse.Namespace) -> int:
                     say(str(error))
                     skipped += 1
                     continue
-                for entry in mixer.write(name, *speech):
+                for entry in mixer.write(name, speech):
                     entries.append(entry)  # one by one, so that an interrupted run lists what it wrote
     finally:
         if entries:
             rows = {entry.file: entry for entry in (*earlier, *entries)}
             write_table(table, manifest.Entry._fields, rows.values())
+        for folder in made:  # a stopped run leaves no empty folder, which the next would refuse
+            for inside, _, _ in os.walk(folder, topdown=False):
+                with suppress(OSError):
+                    Path(inside).rmdir()
     if not entries:
         raise InputError(f"{arguments.speech}: holds no speech that can be used")
     tell(f"Wrote {len(entries)} pairs to {arguments.output}")

@@ -1,21 +1,38 @@
 """Speech plus noise at a chosen signal-to-noise ratio."""
 
+import zlib
+
 import torch
 from torch import Generator, Tensor
 
+from torchse.data.clips import HELD_SAMPLES, Track
+from torchse.data.cuts import looped, random_start
 from torchse.data.level import active_level
 from torchse.errors import InputError
+
+
+def seeded(seed: int, *names: str) -> Generator:
+    """A generator for the draws of one named thing, which then do not depend on what else is drawn."""
+    return Generator().manual_seed(zlib.crc32(ascii((seed, *names)).encode()))
+
+
+def sounding_start(noise: Tensor | Track, length: int, generator: Generator) -> int:
+    """Where a random cut of `length` starts. One that would be digital silence moves to the peak."""
+    start = random_start(len(noise), length, lambda count: torch.randint(count, (), generator=generator))
+    stretches = (
+        noise[at : min(at + HELD_SAMPLES, start + length)]
+        for at in range(start, start + length, HELD_SAMPLES)
+    )
+    if len(noise) < length or any(stretch.any() for stretch in stretches):
+        return start
+    return min(noise.loudest if isinstance(noise, Track) else int(noise.abs().argmax()), len(noise) - length)
 
 
 def cut(signal: Tensor, length: int, generator: Generator) -> Tensor:
     """A random stretch of a 1-D `signal`, which is looped if it is short. It is never digital silence."""
     if not signal.any():
         raise InputError("the noise is silent")
-    spare = len(signal) - length
-    start = int(torch.randint(spare + 1 if spare >= 0 else len(signal), (), generator=generator))
-    if spare >= 0 and not signal[start : start + length].any():
-        start = min(int(signal.abs().argmax()), spare)
-    return signal[torch.arange(start, start + length) % len(signal)]
+    return looped(signal, sounding_start(signal, length, generator), length).clone()
 
 
 def unit_rms(signal: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
 """A folder of noisy and clean pairs, made from folders of speech and noise."""
 
+import math
 import os
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,22 @@ from typing import Any
 import torch
 from torch import Generator, Tensor
 
-from torchse import audio
-from torchse.data import noises
-from torchse.data.clips import read_clip
-from torchse.data.mixing import mix
+from torchse.audio.header import Header
+from torchse.audio.writing import writing
+from torchse.data.clips import HELD_SAMPLES, Track
+from torchse.data.corpus import Corpus
+from torchse.data.cuts import looped
+from torchse.data.level import level_of_blocks
+from torchse.data.mixing import seeded, sounding_start
+from torchse.data.noises import GENERATED, generate
+from torchse.data.sampling import sample_clips
 from torchse.errors import InputError, unknown
 from torchse.tables.manifest import Entry
 from torchse.tables.names import labels, listing, stem
 
-GENERATED = ("white", "speech_shaped", "babble")
 CEILING = 0.99
 SHAPED_SECONDS = 60
+MADE_SAMPLES = 1 << 21  # of white noise and babble, which are looped under longer speech
 NOISES_KEPT = 8  # decoded, since sentence after sentence is cut from the same long file
 LONGEST_NAME = 255  # in bytes, on common file systems
 
@@ -36,8 +42,12 @@ class _Readable(Sequence[Tensor]):
         return len(self.paths)
 
     def __getitem__(self, index: Any) -> Any:
+        path = self.paths[index]
         try:
-            return read_clip(self.paths[index], self.sample_rate)[0]
+            voice = Corpus(path, self.sample_rate)
+            if voice.lengths[0] <= HELD_SAMPLES:
+                return voice[0]
+            return sample_clips(voice, HELD_SAMPLES, quiet=True)[0]
         except (InputError, OSError):
             return torch.zeros(1)
 
@@ -80,24 +90,21 @@ class Mixer:
             raise InputError(f"two of the noises {', '.join(noise)} have one name: rename one")
         self._shaped: dict[int, Tensor] = {}
         self._unusable: set[Path] = set()
-        self._read_noise = lru_cache(NOISES_KEPT)(read_clip)
-
-    def _generator(self, *keys: str) -> Generator:
-        """Seeded by name, so that a draw does not depend on which other files there are."""
-        return Generator().manual_seed(zlib.crc32(ascii((self.seed, *keys)).encode()))
+        self._read_noise = lru_cache(NOISES_KEPT)(Track)
 
     def _generate(self, kind: str, own: str, length: int, rate: int, generator: Generator) -> Tensor:
-        if kind == "white":
-            return noises.white(length, generator)
-        if kind == "babble":
-            others = [path for name, path in self.speech.items() if name != own] or [self.speech[own]]
-            return noises.babble(_Readable(others, rate), length, generator)
-        if rate not in self._shaped:
-            voices = _Readable(list(self.speech.values()), rate)
-            self._shaped[rate] = noises.speech_shaped(voices, SHAPED_SECONDS * rate, rate, self._generator())
+        def voices(but: str | None = None) -> _Readable:
+            return _Readable(
+                [path for name, path in self.speech.items() if name != but] or [self.speech[own]], rate
+            )
+
+        if kind != "speech_shaped":
+            return generate(kind, lambda: voices(but=own), min(length, MADE_SAMPLES), rate, generator)
+        if rate not in self._shaped:  # it reads many files, so all sentences are cut from one
+            self._shaped[rate] = generate(kind, voices, SHAPED_SECONDS * rate, rate, seeded(self.seed))
         return self._shaped[rate]
 
-    def _draw(self, source: str, rate: int, generator: Generator) -> tuple[str, Tensor]:
+    def _draw(self, source: str, rate: int, generator: Generator) -> tuple[str, Track]:
         files = list(self.recorded[source].items())
         for name, path in (
             files[index] for index in torch.randperm(len(files), generator=generator).tolist()
@@ -105,7 +112,7 @@ class Mixer:
             if path in self._unusable:
                 continue
             try:
-                if (noise := self._read_noise(path, rate)[0]).any():
+                if (noise := self._read_noise(path, rate)).peak:
                     return name, noise
                 self.warn(f"{path}: the noise is silent")
             except (InputError, OSError) as error:
@@ -117,30 +124,69 @@ class Mixer:
         base = stem(name) if self._stems[stem(name).casefold()] == 1 else name
         return f"{base}_{self._tags[source]}_{snr:g}dB.wav"
 
-    def read(self, name: str) -> tuple[Tensor, int]:
+    def read(self, name: str) -> Track:
         """A speech file that can be mixed, in mono at the mixtures' rate."""
         files = (Path(self._file(name, source, snr)) for source in self._tags for snr in self.snrs)
         if any(len(os.fsencode(file.name)) > LONGEST_NAME for file in files):
             raise InputError(f"{self.speech[name]}: the name is too long to take the noise's and the SNR")
-        speech, rate = read_clip(self.speech[name], self.sample_rate)
-        if not speech.any():
+        if not (speech := Track(self.speech[name], self.sample_rate)).peak:
             raise InputError(f"{self.speech[name]}: the speech is silent")
-        return speech, rate
+        return speech
 
-    def write(self, name: str, speech: Tensor, rate: int) -> Iterator[Entry]:
+    def write(self, name: str, speech: Track) -> Iterator[Entry]:
         """Write the mixtures of one speech file, and yield each one's entry when it is on disk."""
+        rate = speech.sample_rate
+        level = level_of_blocks(lambda: (block.numpy() for block in speech.blocks()), rate)
+        noise: Tensor | Track
         for source in self._tags:
-            generator = self._generator(name, source)
+            generator = seeded(self.seed, name, source)
             if source in self.generated:
                 file, noise = "", self._generate(source, name, len(speech), rate, generator)
             else:
                 file, noise = self._draw(source, rate, generator)
             kind = stem(file.partition("/")[0]) or source
-            _, at_zero = mix(speech, noise, 0, rate, generator)
+            mixture = _Mixture(speech, level, noise, sounding_start(noise, len(speech), generator))
             for snr in self.snrs:
-                pair = torch.stack([speech, speech + at_zero * 10 ** (-snr / 20)])
-                gain = min(1.0, CEILING / float(pair.abs().max()))
+                gain = min(1.0, CEILING / max(float(pair.abs().max()) for pair in mixture.pairs(snr)))
                 entry = Entry(self._file(name, source, snr), name, kind, file, snr, round(gain, 6), self.seed)
-                for folder, signal in zip(self.folders, gain * pair, strict=True):
-                    audio.write(folder / entry.file, signal, rate, "PCM_24")
+                blocks = (gain * pair for pair in mixture.pairs(snr))
+                _write_pair([folder / entry.file for folder in self.folders], blocks, rate, len(speech))
                 yield entry
+
+
+def _write_pair(paths: Sequence[Path], blocks: Iterator[Tensor], rate: int, length: int) -> None:
+    """Write the rows of `blocks` to the two `paths`. If that is stopped, neither is left alone."""
+    new = [path for path in paths if not path.exists()]
+    try:
+        with ExitStack() as stack:
+            sinks = [
+                stack.enter_context(writing(path, Header(rate, 1, length, subtype="PCM_24")))
+                for path in paths
+            ]
+            for pair in blocks:
+                for sink, signal in zip(sinks, pair, strict=True):
+                    sink.write(signal[None])
+    except BaseException:
+        for path in new:
+            with suppress(OSError):
+                path.unlink()
+        raise
+
+
+class _Mixture:
+    """Speech of an active `level` in dB, and a noise from `start` on, gone through in blocks."""
+
+    def __init__(self, speech: Track, level: float, noise: Tensor | Track, start: int) -> None:
+        self.speech, self.noise, self.start = speech, noise, start
+        starts = range(0, len(speech), HELD_SAMPLES)
+        cuts = (looped(noise, start + at, min(HELD_SAMPLES, len(speech) - at)) for at in starts)
+        power = sum(float(cut.double().square().sum()) for cut in cuts) / len(speech)
+        self.to_zero_db = 10 ** (level / 20) / math.sqrt(power)
+
+    def pairs(self, snr: float) -> Iterator[Tensor]:
+        """Blocks `(clean or noisy, time)`."""
+        at = self.start
+        for block in self.speech.blocks():
+            added = looped(self.noise, at, len(block)) * (self.to_zero_db * 10 ** (-snr / 20))
+            yield torch.stack([block, block + added])
+            at += len(block)

@@ -1,6 +1,6 @@
 """Noise made on demand. Each function returns `(length,)` at an RMS of 1."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
 
 import numpy as np
@@ -11,6 +11,7 @@ from torchse.data.mixing import cut, unit_rms
 from torchse.errors import InputError
 from torchse.transforms.stft import STFT, power
 
+GENERATED = ("white", "speech_shaped", "babble")
 SPECTRUM_RECORDINGS = 100  # enough for a long-term spectrum, however large the corpus
 
 
@@ -52,3 +53,14 @@ def babble(speech: Tensor | Sequence[Tensor], length: int, generator: Generator,
             chain.append(next(recordings))
         voices.append(unit_rms(cut(torch.cat(chain), length, generator)))
     return unit_rms(torch.stack(voices).sum(0))
+
+
+def generate(
+    kind: str, speech: Callable[[], Sequence[Tensor]], length: int, sample_rate: int, generator: Generator
+) -> Tensor:
+    """The noise of that name in `GENERATED`. `speech` is asked for only by those that are made from it."""
+    if kind == "white":
+        return white(length, generator)
+    if kind == "babble":
+        return babble(speech(), length, generator)
+    return speech_shaped(speech(), length, sample_rate, generator)

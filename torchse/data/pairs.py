@@ -3,6 +3,7 @@
 import random as python_random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from torchse.data.corpus import Corpus, Seekable, refuse
-from torchse.data.sampling import looped
+from torchse.data.cuts import random_cut, random_start
 from torchse.data.seeking import length_of
 from torchse.errors import InputError
 from torchse.files import PathLike
@@ -153,6 +154,10 @@ def _item(dataset: Any, index: int, seed: int) -> np.ndarray:
     return both
 
 
+def _stretch(pair: np.ndarray, start: int, length: int) -> np.ndarray:
+    return pair[:, start : start + length]
+
+
 class Examples(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
     """Endless `(noisy, clean)` cuts of one length, each `(length,)`. A cut depends on its number alone.
 
@@ -192,21 +197,18 @@ class Examples(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
             )
         index = int(np.searchsorted(self.edges, self._order[place], "right"))
         random = np.random.default_rng([self.seed, 1, number])
-        noisy, clean = torch.tensor(looped(self._cut(index, random), self.length, random))
+        noisy, clean = torch.tensor(random_cut(self._cut(index, random).T, self.length, random).T.copy())
         return noisy, clean
 
     def _cut(self, index: int, random: np.random.Generator) -> np.ndarray:
-        on_disk = isinstance(self.pairs, Pairs)
-        whole = np.zeros(0) if on_disk else _item(self.pairs, index, int(random.integers(1 << 32)))
-        spare = max((self.pairs.clean.lengths[index] if on_disk else whole.shape[-1]) - self.length, 0)
-        for _ in range(DRAWS):
-            start = int(random.integers(spare + 1))
-            cut = (
-                self.pairs.read(index, start, self.length)
-                if on_disk
-                else whole[:, start : start + self.length]
-            )
-            if cut.any() or not spare:
+        if isinstance(self.pairs, Pairs):
+            have, read = self.pairs.clean.lengths[index], partial(self.pairs.read, index)
+        else:
+            whole = _item(self.pairs, index, int(random.integers(1 << 32)))
+            have, read = whole.shape[-1], partial(_stretch, whole)
+        for _ in range(DRAWS if have > self.length else 1):
+            cut = read(random_start(max(have, self.length), self.length, random.integers), self.length)
+            if cut.any():
                 break
         return cut if cut.size else np.zeros((2, self.length), np.float32)
 

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from torchse.data.corpus import Seekable
+from torchse.data.cuts import random_cut, random_start
 from torchse.errors import InputError
 
 HELD_SAMPLES = 30 * 60 * 16000  # a corpus up to this size stays in memory once it is decoded
@@ -30,7 +31,7 @@ def folders(signals: Sequence[Any]) -> list[str]:
 
 
 class _Clip:
-    """One item of `signals`, which is sliced to float32 arrays. A file is read only where it is sliced."""
+    """One item of `signals`, whose stretches are float32 arrays. Of a file, no more is read."""
 
     def __init__(self, signals: Sequence[Any], index: int, what: str) -> None:
         self.signals, self.index, self.what = signals, index, what
@@ -180,14 +181,14 @@ class Pool:
         """`length` samples of one clip, or all of a shorter one, in float32. It is never digital silence."""
         for _ in range(DRAWS):
             clip = _Clip(self.clips, int(np.searchsorted(self.edges, random.random(), "right")), self.what)
-            stretch = clip.read(int(random.integers(max(clip.length - length, 0) + 1)), length)
+            stretch = clip.read(random_start(max(clip.length, length), length, random.integers), length)
             if stretch.any():
                 return stretch
         return self._search(length, random)
 
     def cut(self, length: int, random: Generator) -> np.ndarray:
         """As `draw`, but a clip that is too short is looped to `length`, from a random place."""
-        return looped(self.draw(length, random), length, random)
+        return random_cut(self.draw(length, random), length, random)
 
     def _search(self, length: int, random: Generator) -> np.ndarray:
         for index in random.permutation(len(self.clips)).tolist():
@@ -198,11 +199,3 @@ class Pool:
                         min(start + int(sounding.argmax()), max(clip.length - length, 0)), length
                     )
         raise _silent(self.what)
-
-
-def looped(signals: np.ndarray, length: int, random: Generator) -> np.ndarray:
-    """`(..., time)` as it is if it has `length` samples, or else repeated to that from a random place."""
-    if (have := signals.shape[-1]) == length:
-        return signals
-    start = int(random.integers(have))
-    return np.tile(signals, -(-(start + length) // have))[..., start : start + length]

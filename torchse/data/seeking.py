@@ -15,7 +15,9 @@ from torchse.errors import InputError
 LOSSLESS = (".wav", ".flac", ".aif", ".aiff", ".rf64", ".w64", ".sph")
 MARGIN_SECONDS = 0.04  # on each side of a stretch, for the resampler's filter
 LEAD_IN_SECONDS = 1  # a lossy decoder needs the frames before those that are wanted
-NEAR_SECONDS = 30  # up to here a lossy file is decoded from its start, which needs no timestamps
+# Up to here a lossy file is decoded from its start. Matroska is, for longer: its timestamps are to 1 ms only.
+NEAR_SECONDS, MATROSKA_NEAR_SECONDS = 3, 30
+MATROSKA = (".webm", ".mkv", ".mka")
 
 
 def length_of(path: Path, sample_rate: int, *, decode: bool = False) -> int:
@@ -40,7 +42,7 @@ def read_stretch(path: Path, sample_rate: int, start: int, length: int) -> np.nd
     with reading(path) as source:  # which also says what is wrong with a file that failed above
         rate = source.header.sample_rate
         span = _Span(rate, sample_rate, start, length)
-        if span.first > NEAR_SECONDS * rate:
+        if span.first > rate * (MATROSKA_NEAR_SECONDS if path.suffix.lower() in MATROSKA else NEAR_SECONDS):
             return span.gather(_pieces_from(path, span.first / rate - LEAD_IN_SECONDS))
         return span.gather(_numbered(block.numpy().mean(0) for block in source.blocks(rate)))
 

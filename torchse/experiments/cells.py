@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from torchse import metrics
+from torchse.digests import digest
 from torchse.enhancers.base import Enhancer
 from torchse.experiments import sparsity
 from torchse.experiments.config import SPARSITY_MEASURES
 from torchse.experiments.material import Material, Mixture
 from torchse.experiments.methods import Lesson, Method, Progress
-from torchse.experiments.store import Store, digest
+from torchse.experiments.sources import source_digest
+from torchse.experiments.store import Store
 
 
 def score(method: Method, material: Material, progress: Progress) -> tuple[dict[str, np.ndarray], int]:
@@ -25,11 +27,14 @@ def score(method: Method, material: Material, progress: Progress) -> tuple[dict[
     for index, mixture in enumerate(mixtures):
         pupils[method.lesson(material, mixture)].append(index)
 
+    scoring = source_digest(metrics.__name__)
     scores: dict[int, dict[str, float]] = {}
     kept = 0
     for lesson, indices in pupils.items():
         weights, output = method.digests(material, lesson)
-        cells = {index: digest(output, mixtures[index].digest, mixtures[index].snr) for index in indices}
+        cells = {
+            index: digest(output, scoring, mixtures[index].digest, mixtures[index].snr) for index in indices
+        }
         scores |= zip(indices, store.read(list(cells.values())), strict=True)
         lacking = {
             index: [name for name in experiment.metrics if name not in scores[index]] for index in indices

@@ -1,6 +1,7 @@
 """The types and ranges of an experiment's settings. `conf/reproduce.yaml` has their meanings and values."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +13,7 @@ from torchse import presets
 from torchse.errors import InputError, unknown
 from torchse.metrics import METRICS
 
+COMMAND_KEYS = ("device", "output", "noises", "learns_from", "tuned_learn_from")
 NOISY = "noisy"  # the method that does nothing
 SPARSITY_MEASURES = ("noise_ratio", "sparsity")
 
@@ -138,8 +140,24 @@ class Experiment:
             raise InputError(f"figure=sparsity needs the metrics {' and '.join(SPARSITY_MEASURES)}")
 
 
+def _refuse_unused(config: DictConfig) -> None:
+    """A key is the experiment's or the command's, or another key's value refers to it."""
+    known = [*Experiment.__dataclass_fields__, *COMMAND_KEYS]
+    referred = re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(config))
+    for key in map(str, config):
+        if key == "model":
+            name = next(iter(config.model), "NAME") if isinstance(config.model, DictConfig) else "NAME"
+            raise InputError(
+                f"model.{name} is not a setting here, since an experiment runs several models:"
+                f" write ++settings.PRESET.{name}=VALUE, or methods=[PRESET]"
+            )
+        if key not in known and key not in referred:
+            raise unknown("setting", key, known)
+
+
 def parse(config: DictConfig) -> Experiment:
-    """The checked experiment. Keys that only serve the command or interpolation are passed over."""
+    """The checked experiment."""
+    _refuse_unused(config)
     try:
         values = {name: config[name] for name in Experiment.__dataclass_fields__}
         resolved = OmegaConf.to_container(OmegaConf.create(values, parent=config), resolve=True)

@@ -1,23 +1,21 @@
 """What the methods hear: noise to learn from, and the test mixtures."""
 
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from torchse import audio
-from torchse.data import noises
 from torchse.data.corpus import Corpus
-from torchse.data.mixing import mix, unit_rms
-from torchse.data.mixtures import GENERATED
+from torchse.data.mixing import mix, seeded, unit_rms
+from torchse.data.noises import GENERATED, generate
+from torchse.digests import digest
 from torchse.errors import InputError, unknown
 from torchse.experiments import speech
 from torchse.experiments.config import Experiment
 from torchse.experiments.speech import Sentence
-from torchse.experiments.store import digest
 from torchse.tables.names import stem
 
 
@@ -59,15 +57,12 @@ class Material:
             for mixture in self._mixtures(sentence, name, clips[name])
         ]
 
-    def _generator(self, *names: str) -> Generator:
-        return Generator().manual_seed(zlib.crc32(ascii((self.experiment.seed, *names)).encode()))
-
     def _clips(self, name: str) -> list[Tensor]:
         """The recordings of a noise, `noise_seconds` in all at most."""
         rate = self.experiment.sample_rate
         room = round(self.experiment.noise_seconds * rate)
         if name in GENERATED:
-            return [self._generated(name, room)]
+            return [generate(name, self._talkers, room, rate, seeded(self.experiment.seed, name))]
         clips = []
         for path in Corpus(self._source(name), rate).paths:
             clips.append(audio.read_mono(path, rate)[:room])
@@ -77,16 +72,9 @@ class Material:
                 break
         return clips
 
-    def _generated(self, name: str, length: int) -> Tensor:
-        rate, generator = self.experiment.sample_rate, self._generator(name)
-        if name == "white":
-            return noises.white(length, generator)
-        voices = Corpus(
-            self.experiment.data.talkers or self.speech.training("all", self.speech.test[0]), rate
-        )
-        if name == "babble":
-            return noises.babble(voices, length, generator)
-        return noises.speech_shaped(voices, length, rate, generator)
+    def _talkers(self) -> Corpus:
+        paths = self.experiment.data.talkers or self.speech.training("all", self.speech.test[0])
+        return Corpus(paths, self.experiment.sample_rate)
 
     def _source(self, name: str) -> Path:
         """The folder or file of that name in `data.noise`. A file's extension may be left out."""
@@ -108,7 +96,7 @@ class Material:
         return (sentences[start:] + sentences[:start])[: test.per_noise]
 
     def _mixtures(self, sentence: Sentence, noise: str, clips: list[Tensor]) -> Iterator[Mixture]:
-        rate, generator = self.experiment.sample_rate, self._generator(sentence.name, noise)
+        rate, generator = self.experiment.sample_rate, seeded(self.experiment.seed, sentence.name, noise)
         clean = torch.cat(list(Corpus(sentence.paths, rate)))
         clean = clean[: round(min(self.experiment.test.seconds * rate, len(clean)))].clone()
         if not clean.any():

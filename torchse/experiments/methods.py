@@ -13,12 +13,13 @@ from torch.nn.utils.rnn import pad_sequence
 from torchse import audio, presets
 from torchse.data.corpus import Corpus
 from torchse.data.sampling import folders
+from torchse.digests import digest
 from torchse.enhancers.base import Enhancer
 from torchse.enhancers.spectral import Spectral
 from torchse.errors import InputError
 from torchse.experiments.config import NOISY, Experiment, Recipe
 from torchse.experiments.material import Material, Mixture
-from torchse.experiments.store import digest
+from torchse.experiments.sources import model_digest
 from torchse.training.run import Run
 
 # Shows a task of some size while its block runs, and yields the function to tell what is done.
@@ -41,6 +42,7 @@ class Method:
         self.source = self.recipe.model or name
         self.learns = self.recipe.learns_from != "nobody"
         self.sample: Enhancer | None = None if name == NOISY else self._start(**self.recipe.run)
+        self.code = self.sample and model_digest(self.sample)  # now, since the files may be edited meanwhile
         if self.recipe.true_noise and not isinstance(self.sample, Spectral):
             raise InputError(f"{name} cannot be told the true noise power")
 
@@ -58,6 +60,7 @@ class Method:
         start = self._start()
         weights: list[object] = [
             type(start).__name__,
+            self.code,
             start.settings,
             start.state_dict() if start.fitted else None,
         ]

@@ -1,20 +1,19 @@
 """Which recordings of a corpus are learned from, and which are tested on."""
 
 import random
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from torchse.audio.reading import reading
 from torchse.data.corpus import Corpus
+from torchse.data.seeking import length_of
 from torchse.errors import InputError
 from torchse.experiments.config import Experiment
-from torchse.tables.delimited import read_sexes
+from torchse.tables.speakers import sexes_of
 
 # Islam et al. draw each set from its own stretch of the 720 IEEE sentences.
 STRETCHES = {"training": (0, 400), "tuning": (400, 550), "test": (550, 720)}
-TIMIT_SPEAKER = re.compile(r"([FM])[A-Z]{3}\d")
+FINE_RATE = 48000  # at which durations are counted
 
 
 class Sentence(NamedTuple):
@@ -79,27 +78,19 @@ def _lasting(paths: Iterable[Path], seconds: float) -> list[Path]:
     for path in paths:
         if seconds <= 0:
             break
-        with reading(path) as source:
-            frames = source.header.frames or sum(block.shape[-1] for block in source.blocks(1 << 20))
-            seconds -= frames / source.header.sample_rate
+        seconds -= length_of(path, FINE_RATE) / FINE_RATE
         taken.append(path)
     return taken
 
 
-def _sex_of(table: str | None) -> Callable[[Path], str]:
-    """A speaker is a folder. Its sex comes from the table, or else from a name like TIMIT's."""
-    sexes = read_sexes(table) if table else {}
-
-    def sex(speaker: Path) -> str:
+def _sexes(experiment: Experiment, paths: Sequence[Path]) -> dict[Path, str]:
+    """The sex of each file's speaker, which must be known, under the file and under its folder."""
+    sexes = sexes_of(paths, table := experiment.data.sexes)
+    for speaker in (path.parent for path in paths if path not in sexes):
         if table:
-            if speaker.name not in sexes:
-                raise InputError(f"{table}: does not list the speaker {speaker.name!r}")
-            return sexes[speaker.name]
-        if not (found := TIMIT_SPEAKER.fullmatch(speaker.name.upper())):
-            raise InputError(f"{speaker}: give a table of each folder's speaker and sex with data.sexes=FILE")
-        return found[1]
-
-    return sex
+            raise InputError(f"{table}: does not list the speaker {speaker.name!r}")
+        raise InputError(f"{speaker}: give a table of each folder's speaker and sex with data.sexes=FILE")
+    return sexes | {path.parent: sex for path, sex in sexes.items()}
 
 
 def _name(path: Path, root: Path) -> str:
@@ -120,48 +111,49 @@ def _one_speaker(experiment: Experiment, root: Path, paths: list[Path]) -> Speec
 
 
 def _of_each_sex(
-    experiment: Experiment, items: list[Path], sex: Callable[[Path], str], kind: str
+    experiment: Experiment, items: list[Path], sexes: Mapping[Path, str], kind: str
 ) -> list[Path]:
     """`test.women` and `test.men` of the `items`, spread evenly among each other."""
     places: dict[Path, float] = {}
     for letter, name, count in (("F", "women", experiment.test.women), ("M", "men", experiment.test.men)):
-        own = [item for item in _shuffled(items, experiment.seed) if sex(item) == letter]
+        own = [item for item in _shuffled(items, experiment.seed) if sexes[item] == letter]
         chosen = _first(own, count, f"test.{name}", f"such {kind} in {experiment.data.speech} are")
         places |= {item: index / count for index, item in enumerate(chosen)}
     return sorted(places, key=places.__getitem__)
 
 
-def _other_speakers(experiment: Experiment, sex: Callable[[Path], str]) -> dict[str, list[Path]]:
+def _other_speakers(experiment: Experiment) -> dict[str, list[Path]]:
     if not experiment.data.train:
         raise InputError("name a folder of training speech with data.train=FOLDER")
     paths = _shuffled(Corpus(experiment.data.train, experiment.sample_rate).paths, experiment.seed)
+    sexes = _sexes(experiment, paths)
     return {
-        letter: _lasting((path for path in paths if sex(path.parent) == letter), experiment.train.seconds)
+        letter: _lasting((path for path in paths if sexes[path] == letter), experiment.train.seconds)
         for letter in "FM"
     }
 
 
 def _two_corpora(experiment: Experiment, root: Path, paths: list[Path]) -> Speech:
-    sex = _sex_of(experiment.data.sexes)
-    chosen = _of_each_sex(experiment, paths, lambda path: sex(path.parent), "sentences")
-    test = [Sentence(_name(path, root), [path], sex(path.parent)) for path in chosen]
-    return Speech(test, _other_speakers(experiment, sex), {})
+    sexes = _sexes(experiment, paths)
+    chosen = _of_each_sex(experiment, paths, sexes, "sentences")
+    test = [Sentence(_name(path, root), [path], sexes[path]) for path in chosen]
+    return Speech(test, _other_speakers(experiment), {})
 
 
 def _many_speakers(experiment: Experiment, root: Path, paths: list[Path]) -> Speech:
-    sex = _sex_of(experiment.data.sexes)
+    sexes = _sexes(experiment, paths)
     test, own = [], {}
-    for speaker in _of_each_sex(experiment, list({path.parent for path in paths}), sex, "speakers"):
+    for speaker in _of_each_sex(experiment, list({path.parent for path in paths}), sexes, "speakers"):
         said = _shuffled((path for path in paths if path.parent == speaker), experiment.seed)
         heard, name = _lasting(said, experiment.test.seconds), _name(speaker, root)
         if len(heard) == len(said):
             raise InputError(
                 f"{speaker}: test.seconds={experiment.test.seconds:g} leaves nothing to learn from"
             )
-        test.append(Sentence(name, heard, sex(speaker)))
+        test.append(Sentence(name, heard, sexes[speaker]))
         own[name] = _lasting(said[len(heard) :], experiment.train.own_seconds)
     if experiment.data.train:
-        return Speech(test, _other_speakers(experiment, sex), own)
+        return Speech(test, _other_speakers(experiment), own)
     pooled = {
         letter: [path for one in test if one.sex == letter for path in own[one.name]] for letter in "FM"
     }

@@ -1,38 +1,15 @@
 """Finished scores and trained models, each under a digest of everything that it depends on."""
 
-import hashlib
-import json
 import math
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
-import torch
-from torch import Tensor
-
-import torchse
+from torchse.digests import digest as digest
 from torchse.errors import InputError
 
 WAIT_SECONDS = 60  # for another run that is writing
-
-
-def _content(value: Tensor | Path) -> str:
-    if isinstance(value, Tensor):
-        return hashlib.sha256(value.detach().cpu().flatten().view(torch.uint8).numpy().data).hexdigest()
-    with value.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def digest(*parts: Any) -> str:
-    """A name for plain values, tensors and files, by their content and by torchse's version.
-
-    >>> digest({"a": 1, "b": torch.ones(2)}) == digest({"b": torch.ones(2), "a": 1}) != digest({"a": 1})
-    True
-    """
-    text = json.dumps([torchse.__version__, *parts], sort_keys=True, default=_content)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 class Store:
