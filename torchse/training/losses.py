@@ -4,12 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d
 
-from torchse.transforms.stft import STFT
+from torchse.transforms.stft import STFT, frame_length
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:
     """Of complex values held as `(..., 2)`."""
-    return first[..., 0] * second[..., 0] + first[..., 1] * second[..., 1]
+    (a, b), (c, d) = first.unbind(-1), second.unbind(-1)
+    return torch.addcmul(a * c, b, d)
 
 
 def compressed_error(estimate: Tensor, clean: Tensor, powers: tuple[Tensor, Tensor]) -> Tensor:
@@ -55,7 +56,7 @@ class Disturbance(nn.Module):
         scale = 2e9 / (wanted @ self.voice).mean(-1).clamp_min(300)[:, None, None]  # to a listening level
         heard, wanted = heard * scale, wanted * scale
         speaking = wanted.sum(-1, keepdim=True) > 1e7
-        colour = ((heard * speaking).mean(1, True) + 1e3) / ((wanted * speaking).mean(1, True) + 1e3)
+        colour = ((heard * speaking).mean(-2, True) + 1e3) / ((wanted * speaking).mean(-2, True) + 1e3)
         wanted = wanted * colour.detach().clamp(0.25, 4)
         total = wanted.sum(-1, keepdim=True)
         heard = heard * ((total + 5e3) / (heard.sum(-1, keepdim=True) + 5e3)).clamp(3e-4, 5)
@@ -78,7 +79,7 @@ class Disturbance(nn.Module):
     def _over_time(frames: Tensor) -> Tensor:
         """The 6-norm over each syllable, then the 2-norm, of values that level off near 45."""
         bounded = frames / (1 + frames / 70)
-        syllables = avg_pool1d(bounded**6, min(20, frames.shape[-1]), 10) + 1e-6
+        syllables = (bounded**6).unfold(-1, min(20, frames.shape[-1]), 10).mean(-1) + 1e-6
         return (syllables ** (1 / 3)).mean(-1).sqrt()
 
 
@@ -102,16 +103,31 @@ class Opinion(Disturbance):
 
 
 class SpeechLoss(nn.Module):
-    """The compressed and the waveform's error and the disturbance, of `(batch, time)` at a level near 1."""
+    """The error of compressed spectra, plus a model of disturbance and the waveform's error in dB.
+
+    Args:
+        sample_rate: of the signals, in Hz. The disturbance hears up to 8 kHz.
+        waveform, perceptual: the weights of the waveform's error and of the disturbance.
+
+    It takes an estimate `(..., batch, time)` and clean speech `(batch, time)` at an RMS near 1.
+
+    >>> loss, clean = SpeechLoss(16000, waveform=0.01, perceptual=0.15), torch.randn(2, 8000)
+    >>> bool(loss(clean, clean) < loss(clean + torch.randn(2, 8000), clean))
+    True
+    """
 
     def __init__(self, sample_rate: int, waveform: float, perceptual: float) -> None:
         super().__init__()
         self.waveform, self.perceptual = waveform, perceptual
-        self.stft = STFT(2 * round(0.016 * sample_rate), window="hann")
-        self.disturbance = Disturbance(self.stft, sample_rate)
+        self.stft = STFT(frame_length(sample_rate), window="hann")
+        low_rate = min(sample_rate, 16000)
+        low = STFT(frame_length(low_rate))
+        self.disturbance, self.low_bins = Disturbance(low, low_rate), low.bins
+        self.scale = low.win_length / self.stft.win_length  # so that a bin has one level at all rates
 
     def forward(self, estimate: Tensor, clean: Tensor) -> Tensor:
-        ours, theirs = (torch.view_as_real(self.stft(signal)) for signal in (estimate, clean))
+        ours, theirs = (torch.view_as_real(self.stft(self.scale * signal)) for signal in (estimate, clean))
         powers = _dot(ours, ours), _dot(theirs, theirs)
-        spectral = compressed_error(ours, theirs, powers) + self.perceptual * self.disturbance(*powers)
-        return (spectral + self.waveform * log_error(estimate, clean)).mean()
+        spectral = compressed_error(ours, theirs, powers) * (self.stft.bins / self.low_bins)
+        disturbance = self.disturbance(*(power[..., : self.low_bins] for power in powers))
+        return (spectral + self.perceptual * disturbance + self.waveform * log_error(estimate, clean)).mean()
