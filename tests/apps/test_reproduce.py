@@ -46,6 +46,10 @@ def test_sphere_files_give_a_report_and_a_second_run_keeps_the_cells(root, capsy
         sum(float(row["pesq_raw"]) for row in scores[:2]) / 2, abs=1e-4
     )
     assert {row["against"] for row in rows(first / "differences.csv")} == {"noisy", "logmmse_paper"}
+    lead = rows(first / "by_noise.csv")[0]
+    assert (lead["against"], lead["noise"]) == ("noisy", "white")
+    pesq = [float(row["pesq_raw"]) for row in scores]
+    assert float(lead["mean"]) == pytest.approx((sum(pesq[4:]) - sum(pesq[:2])) / 2, abs=1e-4)
     page = (first / "report.html").read_text(encoding="utf-8")
     assert all(heading in page for heading in ("Differences", "ANOVA", "HSD", "Lilliefors"))
 

@@ -18,17 +18,20 @@ from torchse.tables.names import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+SNR_LABEL = "SNR (dB)"
 SIGNS = {"higher": " ▲", "lower": " ▼", "undecided": ""}
 
 
 def error_figure(results: Results) -> "Figure":
-    """Scores over SNR, with a panel for each metric, or for each metric and noise.
+    """Scores over SNR, with a panel for each metric, or for each metric and noise."""
+    return plots.error_grid(_panels(results), SNR_LABEL, columns=2)
 
-    SNRs go in as text, which draws no lines: through staggered points they would misorder the methods.
-    """
+
+def _panels(results: Results) -> dict[str, plots.Series]:
+    """SNRs go in as text, which draws no lines: through staggered points they would misorder the methods."""
     experiment = results.experiment
     noises: Sequence[str | None] = experiment.test.noises if experiment.figure == "by_noise" else [None]
-    panels: dict[str, plots.Series] = {
+    return {
         f"{metric}, {noise.removeprefix('./')}" if noise else metric: {
             method: {f"{snr:g}": results.by_sentence(own[metric], snr, noise) for snr in experiment.snrs}
             for method, own in results.scores.items()
@@ -36,11 +39,10 @@ def error_figure(results: Results) -> "Figure":
         for metric in experiment.metrics
         for noise in noises
     }
-    return plots.error_grid(panels, "SNR (dB)", columns=2)
 
 
 def write(results: Results, figure: "Figure", folder: Path) -> None:
-    """Write `scores.csv`, `means.csv`, `differences.csv`, `figure.png` and `report.html`."""
+    """Write `scores.csv`, `means.csv`, `differences.csv`, `by_noise.csv`, `figure.png` and `report.html`."""
     experiment = results.experiment
     means, differences = list(results.means()), list(results.differences())
     write_table(
@@ -55,11 +57,17 @@ def write(results: Results, figure: "Figure", folder: Path) -> None:
         ["metric", "method", "against", *numbers, "verdict"],
         ([*one[:3], *_numbers(one), one.verdict] for one in differences),
     )
+    by_noise = list(results.differences_by_noise())
+    write_table(
+        folder / "by_noise.csv",
+        ["metric", "method", "against", "noise", *numbers[1:-1], "verdict"],
+        ([*one[:3], one.noise or "all", *_numbers(one)[1:-1], one.verdict] for one in by_noise),
+    )
     plots.save(figure, folder / "figure.png")
 
     sections = [
         Section("What was run", items=list(_setup(results))),
-        Section("Figure", picture=picture(figure, "jpeg" if experiment.figure == "spectrograms" else "svg")),
+        _figure_section(results, figure),
         Section(
             "Means", "With 95% confidence intervals over sentences, and the paper's values.", _table(means)
         ),
@@ -67,6 +75,8 @@ def write(results: Results, figure: "Figure", folder: Path) -> None:
     if differences:
         text = "Paired by mixture. ▲ and ▼ mark an interval that lies wholly above or below zero."
         sections.append(Section("Differences", text, _table(differences)))
+    if by_noise and len(experiment.test.noises) > 1:
+        sections.append(Section("Differences by noise", "Over all SNRs.", _table(by_noise)))
     if experiment.significance:
         samples = {
             f"{metric} at {snr:g} dB": {
@@ -77,6 +87,18 @@ def write(results: Results, figure: "Figure", folder: Path) -> None:
         }
         sections += significance(samples)
     write_page(folder / "report.html", experiment.title, sections)
+
+
+def _figure_section(results: Results, figure: "Figure") -> Section:
+    """Panels stand alone where they can, so that they wrap on a narrow page and do not shrink."""
+    kind = results.experiment.figure
+    if kind in ("spectrograms", "sparsity"):
+        return Section("Figure", picture=picture(figure, "jpeg" if kind == "spectrograms" else "svg"))
+    panels = _panels(results).items()
+    return Section(
+        "Figure",
+        pictures={title: picture(plots.error_grid({title: one}, SNR_LABEL)) for title, one in panels},
+    )
 
 
 def _rows(results: Results) -> Iterator[list[str | float]]:
@@ -110,7 +132,7 @@ def _setup(results: Results) -> Iterator[str]:
 
 
 def _table(findings: Sequence[Finding]) -> Table:
-    """A column for each SNR. Under a row for which the paper has values stands a row of those."""
+    """A column for each SNR or noise. Under a row for which the paper has values stands a row of those."""
     paired, rows = bool(findings[0].against), []
     form = "+.3f" if paired else ".3f"
     for names, group in groupby(findings, lambda finding: finding[: 2 + paired]):
@@ -124,5 +146,6 @@ def _table(findings: Sequence[Finding]) -> Table:
         rows.append([*map(str, names), *cells])
         if not all(math.isnan(one.published) for one in row):
             rows.append([""] * (1 + paired) + ["(paper)", *(number(one.published, form) for one in row)])
-    snrs = ["all" if snr is None else f"{snr:g} dB" for snr in dict.fromkeys(one.snr for one in findings)]
-    return Table(["metric", "method", "against"][: 2 + paired] + snrs, rows, labels=2 + paired)
+    columns = dict.fromkeys((one.snr, one.noise) for one in findings)
+    heads = [f"{snr:g} dB" if snr is not None else noise or "all" for snr, noise in columns]
+    return Table(["metric", "method", "against"][: 2 + paired] + heads, rows, labels=2 + paired)

@@ -16,7 +16,7 @@ from torchse.report.statistics import Summary, summarise
 
 
 class Finding(NamedTuple):
-    """A method's mean, or its lead over the method `against`, at one SNR or at all, with the paper's."""
+    """A method's mean, or its lead over the method `against`, at one SNR, in one noise or in all."""
 
     metric: str
     method: str
@@ -24,6 +24,7 @@ class Finding(NamedTuple):
     snr: float | None
     summary: Summary
     published: float
+    noise: str | None = None
 
     @property
     def verdict(self) -> str:
@@ -62,19 +63,25 @@ class Results(NamedTuple):
                     yield Finding(metric, method, "", snr, summary, self._published(metric, method, snr))
 
     def differences(self) -> Iterator[Finding]:
-        """Those of the `comparisons` whose methods were both run."""
-        pairs = [
-            (method, other)
-            for method, others in self.experiment.comparisons.items()
-            for other in others
-            if method in self.scores and other in self.scores
-        ]
+        """By SNR, for those of the `comparisons` whose methods were both run."""
+        for metric, method, other, lead in self._leads():
+            for snr in self._snrs():
+                claimed = self._published(metric, method, snr) - self._published(metric, other, snr)
+                yield Finding(metric, method, other, snr, summarise(self.by_sentence(lead, snr)), claimed)
+
+    def differences_by_noise(self) -> Iterator[Finding]:
+        """In each noise over all SNRs, and in all noises."""
+        for metric, method, other, lead in self._leads():
+            for noise in (*self.experiment.test.noises, None):
+                summary = summarise(self.by_sentence(lead, noise=noise))
+                yield Finding(metric, method, other, None, summary, math.nan, noise)
+
+    def _leads(self) -> Iterator[tuple[str, str, str, np.ndarray]]:
         for metric in self.experiment.metrics:
-            for method, other in pairs:
-                lead = self.scores[method][metric] - self.scores[other][metric]
-                for snr in self._snrs():
-                    claimed = self._published(metric, method, snr) - self._published(metric, other, snr)
-                    yield Finding(metric, method, other, snr, summarise(self.by_sentence(lead, snr)), claimed)
+            for method, others in self.experiment.comparisons.items():
+                for other in others:
+                    if method in self.scores and other in self.scores:
+                        yield metric, method, other, self.scores[method][metric] - self.scores[other][metric]
 
     def _snrs(self) -> list[float | None]:
         snrs = self.experiment.snrs

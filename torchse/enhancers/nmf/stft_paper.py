@@ -10,7 +10,13 @@ from torchse.transforms import STFT
 
 
 class PaperSTFTNMF(PaperNMF):
-    """The whole spectrum is the one subband, under a Hamming window of `frame_length`."""
+    """The whole spectrum is the one subband, under a Hamming window of `frame_length`.
+
+    >>> speech, noise = torch.randn(2, 4000)
+    >>> model = PaperSTFTNMF(atoms=2, train_iterations=2).fit([speech], [noise])
+    >>> model(speech + noise).shape
+    torch.Size([4000])
+    """
 
     hop_length: int = setting(512, 16, 8192)
     max_frames: int = setting(32768, 1, 1 << 18)

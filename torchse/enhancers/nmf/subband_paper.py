@@ -1,5 +1,7 @@
 """NMF on long frames of wavelet subbands, as published. Equation numbers are those of Islam et al. (2019)."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -59,10 +61,37 @@ class PaperSubbandNMF(PaperNMF):
         raise NotImplementedError
 
     def denoise(self, noisy: Tensor, lengths: Tensor, noise: Tensor | None) -> Tensor:
-        subbands = [subband * self.mask(subband, index) for index, subband in enumerate(self.analyse(noisy))]
+        subbands = self.analyse(noisy)
+        masks = map(self.mask, subbands, self.dictionaries)  # eq. 19 to 32
+        speech = [subband * mask for subband, mask in zip(subbands, masks, strict=True)]  # eq. 33 or 34
         if self.normalize_power:
-            subbands = self.normalize(subbands, lengths)
-        return self.synthesise(subbands, noisy.shape[-1])
+            speech = self.normalize(speech, lengths)  # eq. 35
+        return self.synthesise(speech, noisy.shape[-1])
+
+    def mask(self, subband: Tensor, atoms: Tensor) -> Tensor:
+        """The mask `(batch, n)` of one subband, from its atoms `(speech or noise, rows, atoms)`."""
+
+        def frame_mask(X: Tensor) -> Tensor:
+            speech, noise = self.estimates(X, atoms)  # eq. 19 to 24
+            return smooth_ratio_mask(speech, noise, self.alpha)  # eq. 25 to 32
+
+        return self._framewise(frame_mask, self.features(subband), subband.shape[-1])
+
+    def estimates(self, X: Tensor, atoms: Tensor) -> tuple[Tensor, ...]:
+        """Speech and noise, each like the frames `X`: the signals for eq. 33, their ratio masks for 34."""
+        if not self.joint:
+            return _rebuilt(atoms, self.activations(X, atoms))
+        W_signal, W_ratio = atoms.split(self.frame_length, -2)
+        if self.reading == "side_by_side":
+            # Eq. 19. The ones of eq. 20 would be columns of their own, which change no other column.
+            H_signal, H_ratio = self.activations(X, torch.cat([W_signal, W_ratio])).chunk(2, -3)
+        elif self.reading == "stacked":
+            H_signal = H_ratio = self.activations(pad(X, (0, self.frame_length), value=1), atoms)
+        else:
+            H_signal = H_ratio = self.activations(X, W_signal)
+        if self.equation == 33:
+            return _rebuilt(W_signal, H_signal)  # eq. 21 and 23
+        return _rebuilt(W_ratio, H_ratio)  # eq. 22 and 24
 
     def features(self, subband: Tensor) -> Tensor:
         """A subband's smoothed magnitudes, with the zeros around them that `framing.analyse` needs."""
@@ -70,31 +99,15 @@ class PaperSubbandNMF(PaperNMF):
         early = self.arma_order * self.hop_length
         return self.arma(pad(self.framing.pad(subband.abs() ** self.exponent), (early, 0)))[..., early:]
 
-    def estimates(self, frames: Tensor, index: int) -> tuple[Tensor, ...]:
-        """What `equation` needs of speech and noise in subband `index`, like `frames` (eq. 21 to 24)."""
-        atoms = self.dictionaries[index]
-        halves, half = atoms.split(self.frame_length, -2), int(self.equation == 34)
-        if not self.joint or self.reading == "upper":
-            H = self.activations(frames, halves[0])
-        elif self.reading == "stacked":
-            H = self.activations(pad(frames, (0, self.frame_length), value=1), atoms)
-        else:  # The ones of eq. 20 would be columns of their own, which change no other column.
-            H = self.activations(frames, torch.cat(halves)).chunk(2, -3)[half]
-        return tuple(part @ W.T for part, W in zip(H.unbind(-3), halves[half], strict=True))
-
-    def frame_mask(self, speech: Tensor, noise: Tensor) -> Tensor:
-        return smooth_ratio_mask(speech, noise, self.alpha)
-
-    def mask(self, subband: Tensor, index: int) -> Tensor:
-        """The de-framed mask `(batch, n)` of subband `index` (eq. 25 to 32)."""
-        features = self.features(subband)
-        samples = CPU_SAMPLES if subband.is_cpu else DEVICE_SAMPLES
-        count = max(samples // (len(subband) * self.frame_length), 16)
+    def _framewise(self, function: Callable[[Tensor], Tensor], features: Tensor, length: int) -> Tensor:
+        """Framing, `function` of the frames, and de-framing, on a few frames at a time."""
+        samples = CPU_SAMPLES if features.is_cpu else DEVICE_SAMPLES
+        count = max(samples // (len(features) * self.frame_length), 16)
         summed = torch.zeros_like(features)
         for part, frames in enumerate(self.framing.analyse(features).split(count, -2)):
-            masks = self.framing.overlap_add(self.frame_mask(*self.estimates(frames, index)))
-            summed.narrow(-1, part * count * self.framing.hop_length, masks.shape[-1]).add_(masks)
-        return self.framing.average(summed, subband.shape[-1])
+            results = self.framing.overlap_add(function(frames))
+            summed.narrow(-1, part * count * self.framing.hop_length, results.shape[-1]).add_(results)
+        return self.framing.average(summed, length)
 
     def normalize(self, subbands: list[Tensor], lengths: Tensor) -> list[Tensor]:
         """Eq. 35. Wavelet coefficients have no mean to speak of, so the RMS stands for the deviation."""
@@ -105,8 +118,9 @@ class PaperSubbandNMF(PaperNMF):
     def training_frames(self, speech: Tensor, noise: Tensor) -> list[Tensor]:
         framed = []
         for sources in self.analyse(torch.stack([speech, noise])):
-            parts = [sources, clipped_ratio(sources, sources.sum(0), self.ratio_limit)][: 1 + self.joint]
-            framed.append(self.features(torch.stack(parts, 1)).unfold(-1, self.frame_length, self.hop_length))
+            ratios = clipped_ratio(sources, sources.sum(0), self.ratio_limit)  # eq. 15 and 16
+            stacked = torch.stack([sources, ratios] if self.joint else [sources], 1)  # eq. 17 and 18
+            framed.append(self.features(stacked).unfold(-1, self.frame_length, self.hop_length))
         return framed
 
     def learn_levels(self, speech: list[Tensor]) -> None:
@@ -114,12 +128,26 @@ class PaperSubbandNMF(PaperNMF):
         self.powers = energies.sum(0) / sum(map(len, speech))
 
 
+def _rebuilt(W: Tensor, H: Tensor) -> tuple[Tensor, ...]:
+    """Speech and noise, each from its own atoms and their activations."""
+    return tuple(activations @ atoms.T for activations, atoms in zip(H.unbind(-3), W, strict=True))
+
+
 def _energies(subbands: list[Tensor]) -> Tensor:
     return torch.stack([subband.square().sum(-1) for subband in subbands], -1)
 
 
 class PaperDTCWTNMF(PaperSubbandNMF):
-    """DTCWT-NMF (Islam et al., 2019). Each band of each tree is a subband: those of tree a come first."""
+    """DTCWT-NMF (Islam et al., 2019). Each band of each tree is a subband: those of tree a come first.
+
+    From "Supervised single channel speech enhancement based on dual-tree complex wavelet transforms and
+    nonnegative matrix factorization using the joint learning process and subband smooth ratio mask".
+
+    >>> speech, noise = torch.randn(2, 4000)
+    >>> model = PaperDTCWTNMF(frame_length=32, atoms=2, train_iterations=2).fit([speech], [noise])
+    >>> model(speech + noise).shape
+    torch.Size([4000])
+    """
 
     def build(self) -> None:
         super().build()
@@ -136,7 +164,18 @@ class PaperDTCWTNMF(PaperSubbandNMF):
 
 
 class PaperDWPTNMF(PaperSubbandNMF):
-    """DWPT-NMF (Wang et al., 2016), at the sizes that Islam et al. run it with."""
+    """DWPT-NMF (Wang et al., 2016), at the sizes that Islam et al. run it with.
+
+    From "Wavelet speech enhancement based on nonnegative matrix factorization".
+
+    >>> speech, noise = torch.randn(2, 4000)
+    >>> model = PaperDWPTNMF(frame_length=32, atoms=2, train_iterations=2).fit([speech], [noise])
+    >>> model(speech + noise).shape
+    torch.Size([4000])
+
+    Settings:
+        wavelet: an orthonormal wavelet, by its name in PyWavelets.
+    """
 
     wavelet: str = setting("db16")
     divergence: str = setting("euclidean", choices=("kl", "euclidean"))

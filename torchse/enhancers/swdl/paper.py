@@ -1,6 +1,7 @@
 """Sparsity-based Wiener plus dictionary learning, as Tseng et al. (2013) published it."""
 
 import math
+from collections.abc import Callable
 from typing import ClassVar
 
 import torch
@@ -25,8 +26,19 @@ BISECTIONS, SEARCH_RATIO = 5, 32
 class PaperSWDL(Spectral):
     """Algorithm 1: each frame's Wiener estimate is replaced by its nearest sparse sum of speech atoms.
 
+    From Tseng, Vishnubhotla, Hong, Xiao, Luo and Zhang (2013), "A novel single channel speech enhancement
+    approach by combining Wiener filter and dictionary learning".
+
+    >>> import torchse
+    >>> model, noise = torchse.load("swdl_paper", weighted=True), torch.randn(2000)
+    >>> model(noise, noise_power=model.noise_power(noise)).shape  # the paper is told the noise's power
+    torch.Size([2000])
+
     Settings:
         sparsity: β, in standard deviations of the noise in a bin. 0 finds it by eq. 9.
+        weighted: eq. 9 divides each bin by its noise power, so that the loud bins of a coloured noise do
+            not set β alone. This is not in the paper; in white noise it is the same rule.
+            Where even the least β tried takes too much, as in very steep noise, that one is used.
         atoms: the size of the dictionary.
         iterations: Nesterov steps for each frame.
         training_sparsity, training_iterations: βt, and the number of updates that learn the dictionary.
@@ -38,6 +50,7 @@ class PaperSWDL(Spectral):
     window: str = setting("hamming", choices=tuple(WINDOWS))
     oversampling: int = setting(2, choices=(1, 2, 4))
     sparsity: float = setting(0.0, 0, 1e6)
+    weighted: bool = setting(False)
     atoms: int = setting(512, 1, 8192)
     iterations: int = setting(30, 1, 10000)
     training_sparsity: float = setting(0.001, 0, 1000)
@@ -89,24 +102,47 @@ class PaperSWDL(Spectral):
         return ((noise.mean(-1) * inside).sum(-1) / frames + TINY).sqrt()
 
     def find_sparsity(self, noisy: Tensor, noise: Tensor, frames: Tensor) -> Tensor:
-        """Eq. 9: the β `(batch,)` that takes away as much power as the noise has, by bisection in log β."""
-        starts = (
-            torch.arange(RUNS, device=frames.device) * (frames[:, None] - RUN_FRAMES).relu() // (RUNS - 1)
-        )
-        index = (starts[..., None] + torch.arange(RUN_FRAMES, device=frames.device)).flatten(1)
-        counted = (index < frames[:, None]).view(-1, RUN_FRAMES)[:, RUN_START:]
-        index = torch.minimum(index, frames[:, None] - 1)[..., None].expand(-1, -1, noisy.shape[-1])
-        Y, variance = (part.gather(1, index).view(-1, RUN_FRAMES, part.shape[-1]) for part in (noisy, noise))
+        """Eq. 9: the β `(batch,)` at which E(β) = ‖X̂ − Y‖² equals the noise's power Σσ²."""
+        runs = _Runs(frames)
+        Y, variance = runs.of(noisy), runs.of(noise)
+        weights = 1 / (variance + TINY) if self.weighted else 1
 
-        def log_total(values: Tensor) -> Tensor:
-            return ((values[:, RUN_START:].sum(-1) * counted).view(len(noisy), -1).sum(-1) + TINY).log()
+        def excess(log_beta: Tensor) -> Tensor:
+            """log(E(β) / Σσ²), which rises with β."""
+            X = self.magnitudes(Y, variance, log_beta.exp().repeat_interleave(RUNS))
+            return runs.log_sum(weights * (X - Y).square()) - runs.log_sum(weights * variance)
 
         centre, reach = self.deviation(noise, frames).log(), math.log(SEARCH_RATIO)
-        # Each end of the bracket is log β, and the log of the power taken over the noise's.
-        low, high = (torch.stack([centre + side * reach, torch.full_like(centre, side)]) for side in (-1, 1))
-        for _ in range(BISECTIONS):
-            middle = (low[0] + high[0]) / 2
-            taken = (self.magnitudes(Y, variance, middle.exp().repeat_interleave(RUNS)) - Y).square()
-            tried = torch.stack([middle, log_total(taken) - log_total(variance)])
-            low, high = tried.where(tried[1] < 0, low), high.where(tried[1] < 0, tried)
-        return torch.lerp(low[0], high[0], low[1] / (low[1] - high[1])).exp()
+        return _bisect(excess, centre - reach, centre + reach).exp()
+
+
+class _Runs:
+    """Evenly spaced runs of each item's `frames`, which stand for the item at a cost that does not grow."""
+
+    def __init__(self, frames: Tensor) -> None:
+        frames = frames[:, None]
+        starts = torch.arange(RUNS, device=frames.device) * (frames - RUN_FRAMES).relu() // (RUNS - 1)
+        index = (starts[..., None] + torch.arange(RUN_FRAMES, device=frames.device)).flatten(1)
+        self.counted = (index < frames).view(-1, RUN_FRAMES)[:, RUN_START:]
+        self.index = torch.minimum(index, frames - 1)
+
+    def of(self, values: Tensor) -> Tensor:
+        """`(batch, frames, bins)` to `(batch * RUNS, RUN_FRAMES, bins)`."""
+        bins = values.shape[-1]
+        return values.gather(1, self.index[..., None].expand(-1, -1, bins)).view(-1, RUN_FRAMES, bins)
+
+    def log_sum(self, values: Tensor) -> Tensor:
+        """`(batch,)`, over the bins and the counted frames of values that are laid out as `of` gives them."""
+        by_frame = values[:, RUN_START:].sum(-1) * self.counted
+        return (by_frame.view(len(self.index), -1).sum(-1) + TINY).log()
+
+
+def _bisect(rising: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:
+    """Where each element of a rising function is zero, between `low` and `high`. The last step is linear."""
+    at_low, at_high = -torch.ones_like(low), torch.ones_like(high)  # only their signs are known
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        below = (value := rising(middle)) < 0
+        low, at_low = middle.where(below, low), value.where(below, at_low)
+        high, at_high = high.where(below, middle), at_high.where(below, value)
+    return torch.lerp(low, high, at_low / (at_low - at_high))
