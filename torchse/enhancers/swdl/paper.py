@@ -11,11 +11,10 @@ from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
 from torchse.enhancers.spectral import Spectral
 from torchse.enhancers.swdl.dictionary import empty_dictionary
-from torchse.estimators.noise import TINY
 from torchse.estimators.snr import adaptive_prior, posterior_snr
 from torchse.solvers import nesterov_nnls
 from torchse.training.run import Run
-from torchse.transforms.stft import WINDOWS
+from torchse.transforms.stft import SILENT_POWER, WINDOWS
 
 LEAST_POSTERIOR = 0.01  # in the weights of eq. 4, which a bin that is zero by chance would make infinite
 # Eq. 9 is tried on a few runs of frames. Their first frames only start the recursion.
@@ -72,7 +71,7 @@ class PaperSWDL(Spectral):
         learn_dictionary(self, speech, seed, run)
 
     def gain(self, noisy: Tensor, noise: Tensor, frames: Tensor) -> Tensor:
-        magnitude = (noisy + TINY).sqrt()
+        magnitude = (noisy + SILENT_POWER).sqrt()
         if self.sparsity:
             beta = self.sparsity * self.deviation(noise, frames)
         else:
@@ -99,13 +98,13 @@ class PaperSWDL(Spectral):
     def deviation(noise: Tensor, frames: Tensor) -> Tensor:
         """`(batch,)`: the root of the mean noise power over each item's `frames`."""
         inside = torch.arange(noise.shape[1], device=noise.device) < frames[:, None]
-        return ((noise.mean(-1) * inside).sum(-1) / frames + TINY).sqrt()
+        return ((noise.mean(-1) * inside).sum(-1) / frames + SILENT_POWER).sqrt()
 
     def find_sparsity(self, noisy: Tensor, noise: Tensor, frames: Tensor) -> Tensor:
         """Eq. 9: the β `(batch,)` at which E(β) = ‖X̂ − Y‖² equals the noise's power Σσ²."""
         runs = _Runs(frames)
         Y, variance = runs.of(noisy), runs.of(noise)
-        weights = 1 / (variance + TINY) if self.weighted else 1
+        weights = 1 / (variance + SILENT_POWER) if self.weighted else 1
 
         def excess(log_beta: Tensor) -> Tensor:
             """log(E(β) / Σσ²), which rises with β."""
@@ -134,7 +133,7 @@ class _Runs:
     def log_sum(self, values: Tensor) -> Tensor:
         """`(batch,)`, over the bins and the counted frames of values that are laid out as `of` gives them."""
         by_frame = values[:, RUN_START:].sum(-1) * self.counted
-        return (by_frame.view(len(self.index), -1).sum(-1) + TINY).log()
+        return (by_frame.view(len(self.index), -1).sum(-1) + SILENT_POWER).log()
 
 
 def _bisect(rising: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:
