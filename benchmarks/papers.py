@@ -15,12 +15,12 @@ SMOKE_SIZE = {"iterations": 1, "atoms": 2, "frame_length": 64, "hop_length": 32,
 
 def with_settings(name: str, settings: dict[str, object]) -> torchse.Enhancer:
     """A preset before any training, with those of `settings` that it has."""
-    known = {field.name for field in presets.model_class(presets.preset(name)["class"]).fields()}
+    known = {field.name for field in presets.preset_class(name).fields()}
     return presets.create(name, **{key: value for key, value in settings.items() if key in known})
 
 
 def fitted(bench: Bench, name: str) -> torchse.Enhancer:
-    if "train_with" not in presets.preset(name):
+    if presets.has_weights(name) or not presets.preset_class(name).learns:
         return torchse.load(name).to(bench.device)
     clean, noisy = inputs.pair(1)
     model = with_settings(name, BRIEF_TRAINING | (SMOKE_SIZE if bench.smoke else {}))

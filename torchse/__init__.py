@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from torchse.enhancers.band_lstm.model import BandLSTM as BandLSTM
     from torchse.enhancers.base import Enhancer as Enhancer
     from torchse.enhancers.dnn_irm.model import DNNIRM as DNNIRM
+    from torchse.enhancers.learner import fit as fit
+    from torchse.enhancers.learner import save as save
     from torchse.enhancers.nmf.dtcwt import DTCWTNMF as DTCWTNMF
     from torchse.enhancers.nmf.dwpt import DWPTNMF as DWPTNMF
     from torchse.enhancers.nmf.stft import STFTNMF as STFTNMF
@@ -38,7 +40,9 @@ _HOMES = {
     "SWDL": "enhancers.swdl.tuned",
     "Wiener": "enhancers.statistical.wiener",
     "enhance": "recording",
+    "fit": "enhancers.learner",
     "load": "presets",
+    "save": "enhancers.learner",
 }
 __all__ = [*_HOMES, *_PACKAGES]
 

@@ -22,11 +22,17 @@ class Checkpoint(NamedTuple):
 
 
 def write(path: PathLike, saved: Checkpoint) -> None:
+    try:
+        settings = json.dumps(saved.settings)
+    except TypeError as error:
+        raise InputError(f"{path}: settings must be numbers, text, or lists of them ({error})") from None
+    for name in (name for name, value in saved.tensors.items() if not isinstance(value, Tensor)):
+        raise InputError(f"{path}: a model file holds only tensors, which {name} is not")
     metadata = {
         "format": "torchse",
         "format_version": str(FORMAT_VERSION),
         "class": saved.model,
-        "settings": json.dumps(saved.settings),
+        "settings": settings,
     }
     tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in saved.tensors.items()}
     with replacing(path) as partial:

@@ -1,2 +1,1 @@
-class: BandLSTM
-weights: default
+_target_: torchse.enhancers.band_lstm.model.BandLSTM

@@ -1,2 +1,1 @@
-class: DNNIRM
-weights: dnn_irm
+_target_: torchse.enhancers.dnn_irm.model.DNNIRM

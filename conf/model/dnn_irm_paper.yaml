@@ -1,5 +1,4 @@
-class: DNNIRM
-train_with: data.speech=SPEECH data.noise=NOISE
+_target_: torchse.enhancers.dnn_irm.model.DNNIRM
 front_end: filters
 hidden: 1024
 arma_order: 2

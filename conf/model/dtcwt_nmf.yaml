@@ -1,2 +1,1 @@
-class: DTCWTNMF
-weights: dtcwt_nmf
+_target_: torchse.enhancers.nmf.dtcwt.DTCWTNMF

@@ -1,2 +1,1 @@
-class: DWPTNMF
-weights: dwpt_nmf
+_target_: torchse.enhancers.nmf.dwpt.DWPTNMF

@@ -1,2 +1,1 @@
-class: PaperDWPTNMF
-train_with: data.speech=SPEECH data.noise=NOISE
+_target_: torchse.enhancers.nmf.subband_paper.PaperDWPTNMF

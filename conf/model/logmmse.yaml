@@ -1,1 +1,1 @@
-class: LogMMSE
+_target_: torchse.enhancers.statistical.logmmse.LogMMSE

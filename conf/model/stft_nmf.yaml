@@ -1,2 +1,1 @@
-class: STFTNMF
-weights: stft_nmf
+_target_: torchse.enhancers.nmf.stft.STFTNMF

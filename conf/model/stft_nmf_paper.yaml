@@ -1,2 +1,1 @@
-class: PaperSTFTNMF
-train_with: data.speech=SPEECH data.noise=NOISE
+_target_: torchse.enhancers.nmf.stft_paper.PaperSTFTNMF

@@ -1,2 +1,1 @@
-class: SWDL
-weights: swdl
+_target_: torchse.enhancers.swdl.tuned.SWDL

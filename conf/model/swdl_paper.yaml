@@ -1,2 +1,1 @@
-class: PaperSWDL
-weights: swdl_paper
+_target_: torchse.enhancers.swdl.paper.PaperSWDL

@@ -1,1 +1,1 @@
-class: Wiener
+_target_: torchse.enhancers.statistical.wiener.Wiener

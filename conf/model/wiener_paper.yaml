@@ -1,3 +1,6 @@
-extends: logmmse_paper
-class: Wiener
-most_posterior: 1.0e6
+defaults:
+  - logmmse_paper
+  - _self_
+
+_target_: torchse.enhancers.statistical.wiener.Wiener
+most_posterior: 1.0e+6

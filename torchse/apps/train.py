@@ -1,19 +1,24 @@
-"""Fit a model to your speech and noise.
+"""Fit a model to your speech and noise, or to pairs of noisy and clean recordings.
 
   torchse train model=default data.speech=voice data.noise=fan.wav output=mine.safetensors
   torchse train model=swdl data.speech=voice output=swdl.safetensors -m model.atoms=64,128
+  torchse train --config-dir conf model=mine data.clean=clean data.noisy=noisy output=mine.safetensors
 
 Training starts from the bundled weights, or from init=FILE; init=none starts anew. model.NAME=VALUE changes
-a setting of the model. A run that was stopped goes on when the same command is given again.
+a setting of the model, and --cfg job shows them all. loss=, optimizer=, scheduler=, trainer= and logger= pick
+other parts. A run that was stopped goes on when the same command is given again.
 """
 
 import argparse
+import logging
 import os
-import shutil
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from statistics import fmean
+from typing import TYPE_CHECKING
 
 from torchse.apps import hydra_app, process
 from torchse.apps.progress import progress
@@ -24,6 +29,14 @@ if TYPE_CHECKING:
     import torch
     from omegaconf import DictConfig
 
+    from torchse.experiments.training_job import Job
+    from torchse.training.run import Run
+
+# The classes that these groups name check their own settings, so the config need not list them.
+OPEN_GROUPS = ("model", "loss", "optimizer", "scheduler", "trainer", "logger")
+LINE_SECONDS, LEAST_LINES = 60, 10  # of the loss, in a log
+RECENT_STEPS = 20
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     hydra_app.configure(parser)
@@ -33,68 +46,101 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     arguments.overrides = [_file_as_init(word) for word in arguments.overrides]
     arguments.overrides += ["overwrite=true"] * arguments.overwrite
-    return hydra_app.launch("train", train, arguments)
+    return hydra_app.launch(
+        "train",
+        train,
+        arguments,
+        open_groups=OPEN_GROUPS,
+        whole=lambda config: _job(config).config,
+        maximise=True,
+    )
 
 
 def train(config: "DictConfig", folder: Path) -> float:
-    """One job. It returns the validation PESQ, which a sweeper can maximise."""
-    import yaml
-    from omegaconf import OmegaConf
+    """One job. It returns the validation PESQ, or the metric that is monitored, for a sweeper to maximise."""
+    from torchse.training.workers import Workers
 
-    job: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    output = _output(config)
-    if type(job["seed"]) is not int or not 0 <= job["seed"] < 1 << 32:
-        raise InputError(f"seed must be a whole number from 0 to 2^32, not {job['seed']!r}")
+    output, workers = _output(config), Workers.find()
+    device = _device(config.device, workers.local_rank, workers.total // workers.nodes)
+    tell = say if workers.rank == 0 else lambda line: None
+    job = _job(config)
+    with _watched_run(tell, workers.rank == 0) as run:
+        return job.run(output, folder, device, run, tell)
 
-    from torchse.experiments import training_job
+
+def _job(config: "DictConfig") -> "Job":
+    from hydra.core.hydra_config import HydraConfig
+
+    from torchse.experiments.training_job import Job
+
+    hydra = HydraConfig.get()
+    chosen = any(word.startswith("model=") for word in hydra.overrides.task)
+    return Job.of(config, hydra.runtime.choices["model"], chosen)
+
+
+def _device(name: str | None, local_rank: int, neighbours: int) -> "torch.device":
+    """Each of the workers on a machine needs a GPU of its own, or none."""
+    import torch
+
+    device = process.device(name)
+    if neighbours == 1 or device.type == "cpu":
+        return device
+    if name not in (None, "cuda"):
+        raise InputError(
+            f"{neighbours} workers cannot share {name}: leave device out, and each takes its own"
+        )
+    if (cards := torch.cuda.device_count()) < neighbours:
+        raise InputError(
+            f"{neighbours} workers need a GPU each, but see {cards}: start fewer, or give device=cpu"
+        )
+    return torch.device("cuda", local_rank)
+
+
+@contextmanager
+def _watched_run(tell: Callable[[str], None], shown: bool) -> Iterator["Run"]:
+    """A terminal gets the recent loss beside a bar, and a log gets a line now and then."""
     from torchse.training.run import Run
 
-    name, chosen = _preset()
-    device = process.device(job["device"])
-    model, start = training_job.starting_model(name, job["init"], job["model"], name_is_chosen=chosen)
-    data = training_job.Data.of(model.sample_rate, **job["data"])
-    if output.exists() and any(output.samefile(path) for part in data if part for path in part.paths):
-        raise InputError(f"{output} is one of the recordings, so it cannot be the output")
-    first = process.worker()[0] == 0
-    state = output.with_name(f".torchse-{training_job.fingerprint(model, data, job['seed'], output)}.resume")
-    if first:
-        job["model"] = {"class": type(model).__name__, **model.settings}
-        text = yaml.safe_dump({**job, "init": start or "none", "output": str(output)}, sort_keys=False)
-        (folder / "config.yaml").write_text(text, encoding="utf-8")
-        say(f"{output}: " + ("resuming" if any(state.glob("*")) else f"starting from {start or 'scratch'}"))
+    run, last_time, last_count = Run(on_note=tell), time.monotonic(), None
 
-    state.mkdir(parents=True, exist_ok=True)  # now, so that an output that cannot be written wastes no time
+    def in_terminal(step: int, steps: int) -> None:
+        update(step, steps, f"loss {fmean(loss for _, loss in run.losses[-RECENT_STEPS:]):.4g}")
+
+    def in_log(step: int, steps: int) -> None:
+        nonlocal last_time, last_count
+        seconds, count = time.monotonic() - last_time, len(run.losses)
+        if (
+            last_count is None
+            or step == steps
+            or seconds >= LINE_SECONDS
+            or count - last_count >= steps / LEAST_LINES
+        ):
+            recent = [loss for _, loss in run.losses[-1 if last_count is None else last_count :]]
+            pace = "" if last_count is None else f", {seconds / len(recent):.3g} s a step"
+            tell(f"step {step} of {steps}: loss {fmean(recent):.4g}{pace}")
+            last_time, last_count = time.monotonic(), count
+
+    class Notes(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tell(record.getMessage())
+
+    library = logging.getLogger("torchse")
+    library.addHandler(notes := Notes(logging.WARNING))
+    library.propagate = False
     try:
-        with _process_group(device), progress("Training", None) as update:
-            run = Run(state, update if first else None)
-            model.to(device).fit(data.speech, data.noise, seed=job["seed"], run=run)
-        if not first:
-            return 0
-        model.save(output)
-        shutil.rmtree(state, ignore_errors=True)
+        with progress("Training", None, shown) as update:
+            run.on_progress = in_terminal if sys.stderr.isatty() else in_log
+            yield run
     finally:
-        if first and state.exists() and not any(state.iterdir()):
-            state.rmdir()
-
-    scores = training_job.validate(model, data)
-    training_job.write_results(folder, run.losses, scores)
-    changes = ", ".join(f"{metric} {before:.3f} → {after:.3f}" for metric, (before, after) in scores.items())
-    say(f"{output}: {changes}, on {'held-out' if data.held_out else 'training'} data; details in {folder}")
-    return next(iter(scores.values()))[1]
+        library.removeHandler(notes)
+        library.propagate = True
 
 
 def _file_as_init(word: str) -> str:
     """`model=FILE` means `init=FILE`, since every other subcommand takes a file for a model."""
     key, _, value = word.partition("=")
-    return f"init={value}" if key == "model" and Path(value).suffix else word
-
-
-def _preset() -> tuple[str, bool]:
-    """The preset's name, and whether the user chose it."""
-    from hydra.core.hydra_config import HydraConfig
-
-    hydra = HydraConfig.get()
-    return hydra.runtime.choices["model"], any(word.startswith("model=") for word in hydra.overrides.task)
+    is_file = value.startswith("hf:") or Path(value).suffix not in ("", ".yaml")
+    return f"init={value}" if key == "model" and is_file else word
 
 
 def _output(config: "DictConfig") -> Path:
@@ -109,18 +155,3 @@ def _output(config: "DictConfig") -> Path:
         output = output.with_stem(f"{output.stem}-{HydraConfig.get().job.num}")
     require_new(output, config.overwrite is True)
     return output
-
-
-@contextmanager
-def _process_group(device: "torch.device") -> Iterator[None]:
-    """Join the other workers, if `torchrun` started any."""
-    if process.worker()[1] == 1:
-        yield
-        return
-    import torch.distributed as dist
-
-    dist.init_process_group("gloo" if device.type == "cpu" else "nccl")
-    try:
-        yield
-    finally:
-        dist.destroy_process_group()

@@ -24,6 +24,8 @@ def setting(
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind = type(field.default)
+    if "range" not in field.metadata:  # a plain field takes anything, and a model file has lists for tuples
+        return tuple(value) if kind is tuple and isinstance(value, list) else value
     if kind is float and type(value) is int:
         value = float(value) if abs(value) < 1e300 else math.inf
     if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):

@@ -1,140 +1,255 @@
-"""What a training job does around `fit`: its start, its data, its validation score and its records."""
+"""The job behind `torchse train`: its starting model and recipe, the fit, the best state and the records."""
 
-from collections.abc import Mapping, Sequence
+import os
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+import yaml
+from omegaconf import DictConfig, OmegaConf
+from torch import Tensor, nn
 
-from torchse import metrics, presets
-from torchse.data import mixing, noises
-from torchse.data.corpus import Corpus
-from torchse.data.sampling import sample_clips
+from torchse import checkpoint, presets
+from torchse.digests import digest
+from torchse.enhancers.adapter import as_enhancer
 from torchse.enhancers.base import Enhancer
+from torchse.enhancers.learner import changed_recipe, fit, saved_form
 from torchse.errors import InputError
-from torchse.experiments.store import digest
-from torchse.report import plots
-from torchse.tables.delimited import read_sexes, write_table
+from torchse.experiments.training_data import Data
+from torchse.experiments.training_records import described, write_history, write_results
+from torchse.training import loop
+from torchse.training.recipe import SECTIONS, built, factory, option, require_number
+from torchse.training.run import Run
+from torchse.training.validation import Scores, Validation
+from torchse.training.waveforms import Loss
+from torchse.training.workers import Workers
 
-HOLD_OUT_EVERY = 10
-VALIDATION_SNRS = (0, 5, 10) * 4
-VALIDATION_SECONDS = 4
+BEST_FILE = "best.safetensors"
 
 
-class Data(NamedTuple):
-    speech: Corpus
-    noise: Corpus | None
-    valid_speech: Corpus
-    valid_noise: Corpus | None
+@dataclass
+class Job:
+    """A model before its fit.
+
+    `start` is the name or file that its weights are from, and `fresh` its parts that the file lacks.
+    `config` is whole: it has every setting of the model and of its `recipe`. `changes` are the user's.
+    """
+
+    model: nn.Module
+    start: str | None
+    fresh: list[str]
+    config: dict[str, Any]
+    changes: dict[str, Any]
 
     @classmethod
-    def of(cls, sample_rate: int, speakers: Any = None, sex: Any = None, **paths: Any) -> "Data":
-        """From the `data` section of the config."""
-        corpora = {
-            key: Corpus([str(x) for x in value] if isinstance(value, list) else str(value), sample_rate)
-            for key, value in paths.items()
-            if value not in (None, "", [])
+    def of(cls, config: DictConfig, preset: str, preset_is_chosen: bool) -> "Job":
+        config = config.copy()
+        OmegaConf.set_struct(config, False)
+        if type(config.seed) is not int or not 0 <= config.seed < 1 << 32:
+            raise InputError(f"seed must be a whole number from 0 to 2^32, not {config.seed!r}")
+        for key, kind, low, high in [
+            ("mixtures", int, 1, 10**4),
+            ("seconds", float, 0.5, 30),
+            ("patience", int, 1, 10**9),
+        ]:
+            value = config.validation[key]
+            require_number(f"validation.{key}", value if key == "patience" else value or 0, kind, low, high)
+        with loop.seeded(torch.device("cpu"), config.seed):
+            model, start, fresh, arguments = _starting_model(config, preset, preset_is_chosen)
+        require_number("trainer.max_steps", steps := config.trainer.get("max_steps"), int, 1, 10**9)
+        if isinstance(model, Enhancer):
+            if steps and "steps" in model.settings:
+                model.steps = steps
+            arguments = model.settings
+        config.model = {"_target_": f"{type(model).__module__}.{type(model).__qualname__}", **arguments}
+
+        whole: Any = OmegaConf.to_container(config, resolve=True)
+        stock = option("trainer", "default", {})
+        changes = {section: whole.pop(section, None) for section in SECTIONS}
+        changes["trainer"] = {key: x for key, x in changes["trainer"].items() if stock.get(key) != x}
+        changes["loader"] = {key: x for key, x in changes["loader"].items() if x is not None}
+        recipe = changed_recipe(model, changes, arguments, rooms=bool(whole["data"]["rooms"]))
+        logs = whole.get("logger") not in (None, {}, option("logger", "csv", {}))
+        for key, given in [("validation.patience", whole["validation"]["patience"]), ("logger", logs)]:
+            if given and recipe is None:
+                raise InputError(f"{key} would be ignored: this fit takes no gradient steps")
+        return cls(model, start, fresh, {**whole, **(recipe or {}), "init": start or "none"}, changes)
+
+    def run(
+        self, output: Path, folder: Path, device: torch.device, run: Run, say: Callable[[str], None]
+    ) -> float:
+        """Fit the model and write it to `output`, with records in `folder`. Returns its validation score."""
+        model, config, first = self.model, self.config, Workers.find().rank == 0
+        data = Data.of(as_enhancer(model).sample_rate, **config["data"])
+        if output.exists() and any(output.samefile(path) for paths in data.paths() for path in paths):
+            raise InputError(f"{output} is one of the recordings, so it cannot be the output")
+        run.validation = validation = self._validation(data, folder if first else None, say)
+        run.folder = state = self._state_folder(data, output, say)
+        if first:
+            text = yaml.safe_dump({**config, "output": str(output)}, sort_keys=False, allow_unicode=True)
+            (folder / "config.yaml").write_text(text, encoding="utf-8")
+        if not (resumes := (state / loop.STATE_FILE).exists()):
+            fresh = f", with new weights for {', '.join(self.fresh)}" if self.fresh else ""
+            say(f"{output}: starting from {self.start or 'scratch'}{fresh}")
+
+        state.mkdir(
+            parents=True, exist_ok=True
+        )  # now, so that an output that cannot be written wastes no time
+        try:
+            model.to(device)
+            # Noise that is left as it is may outscore a first few steps, but never in the loss.
+            if not resumes and (
+                self.start or (validation.monitor == "loss" and not isinstance(model, Enhancer))
+            ):
+                validation.check(model, 0)
+            if "trainer" in config and config.get("logger"):
+                with loop.quiet_lightning():
+                    run.logger = built("logger", factory("logger", config["logger"], save_dir=str(folder)))
+            recipe = {section: config[section] for section in SECTIONS if section in config}
+            fit(model, data.speech, data.noise, rooms=data.rooms, seed=config["seed"], run=run, **recipe)
+            if (last := run.losses[-1][0] if run.losses else 1) not in validation.history:
+                validation.check(model, last)
+            if first:
+                self._save(validation.best_state, output)
+                for file in state.glob(f"{loop.STATE_FILE}*"):
+                    file.unlink()
+        finally:
+            if first and state.exists() and not any(state.iterdir()):
+                state.rmdir()
+
+        assert validation.best_step is not None
+        best = validation.history[validation.best_step]
+        if first:
+            write_results(folder, run.losses, validation)
+        if validation.best_step != last:
+            than = f"at step {validation.best_step}" if validation.best_step else "it began"
+            kept = (
+                "that best state is" if validation.best_step else "the starting weights, its best state, are"
+            )
+            say(f"{output}: the run ended worse than {than}, by its {validation.monitor}, so {kept} saved")
+        changes = ", ".join(
+            f"{name} {validation.noisy[name]:.3f} → {best[name]:.3f}" for name in validation.names
+        )
+        say(
+            f"{output}: {changes}, on {'held-out' if data.held_out else 'training'} data; details in {folder}"
+        )
+        if not best[validation.metric] >= validation.noisy[validation.metric]:
+            say(f"{output}: its {validation.metric} is worse than that of the noisy input")
+        return best[validation.metric]
+
+    def _validation(self, data: Data, folder: Path | None, say: Callable[[str], None]) -> Validation:
+        options, rate, loss = self.config["validation"], data.valid.sample_rate, self.config.get("loss")
+        monitor = options["monitor"]
+        if monitor == "auto":  # a user's model or loss is judged by what it is trained for
+            is_ours = type(self.model).__module__.startswith("torchse.") and "_target_" not in (
+                self.changes["loss"] or ()
+            )
+            monitor = "loss" if loss and not is_ours else None
+
+        def on_check(step: int, scores: Scores) -> None:
+            if "trainer" in self.config:
+                say(f"validation at step {step}: {described(scores)}")
+            if folder:
+                write_history(folder, validation)
+
+        validation = Validation(
+            *data.mixtures(options["mixtures"], options["seconds"]),
+            rate,
+            monitor=monitor,
+            loss=Loss(loss, rate) if loss and monitor == "loss" else None,
+            patience=options["patience"],
+            on_check=on_check,
+            on_best=(lambda state: self._save(state, folder / BEST_FILE)) if folder else None,
+        )
+        return validation
+
+    def _save(self, state: dict[str, Tensor], path: Path) -> None:
+        arguments = {key: value for key, value in self.config["model"].items() if key != "_target_"}
+        checkpoint.write(path, saved_form(self.model, arguments)._replace(tensors=state))
+
+    def _state_folder(self, data: Data, output: Path, say: Callable[[str], None]) -> Path:
+        if (chosen := self.config["resume"]) is not None:
+            if not (Path(str(chosen)) / loop.STATE_FILE).is_file():
+                raise InputError(f"{chosen}: is not the hidden folder of a stopped run")
+            return Path(str(chosen))
+        family = f".torchse-{zlib.crc32(os.fsencode(output.name)):08x}"
+        state = output.with_name(f"{family}-{self._fingerprint(data)}.resume")
+        if not (state / loop.STATE_FILE).exists():
+            for other in output.parent.glob(f"{family}-*.resume/{loop.STATE_FILE}"):
+                say(f"a stopped run had other settings or data; resume={other.parent} would go on from it")
+        return state
+
+    def _fingerprint(self, data: Data) -> str:
+        """Tells jobs apart, so that one never resumes from another's state.
+
+        What changes no weight is left out. So are settings at their defaults, of which there may come more.
+        """
+        config, fields = self.config, self.model.fields() if isinstance(self.model, Enhancer) else ()
+        usual = {field.name: field.default for field in fields}
+        settings = {key: x for key, x in config["model"].items() if key != "_target_" and usual.get(key) != x}
+        idle = ("workers", "log_every_n_steps", "max_time", "profiler", "detect_anomaly")
+        changes = {
+            section: {key: x for key, x in change.items() if key not in idle}
+            if isinstance(change, dict)
+            else change
+            for section, change in self.changes.items()
         }
-        if "speech" not in corpora:
-            raise InputError("data.speech= must be given")
-        if (speakers is None) != (sex is None):
-            raise InputError("data.speakers and data.sex must be given together")
-        if sex is not None:
-            sexes = read_sexes(str(speakers))
-            for key in corpora.keys() & {"speech", "valid_speech"}:
-                corpora[key] = _of_sex(corpora[key], sexes, str(sex).upper())
-        speech, valid_speech = _split(corpora["speech"], corpora.get("valid_speech"))
-        noise, valid_noise = corpora.get("noise"), corpora.get("valid_noise")
-        if noise:
-            noise, valid_noise = _split(noise, valid_noise)
-        return cls(speech, noise, valid_speech, valid_noise)
-
-    @property
-    def held_out(self) -> bool:
-        return self.valid_speech is not self.speech and not (self.noise and self.valid_noise is self.noise)
+        files = [
+            [(str(x.resolve()), (at := x.stat()).st_size, at.st_mtime_ns) for x in paths]
+            for paths in data.paths()
+        ]
+        start = checkpoint.read(presets.locate(self.start)).tensors if self.start else None
+        shapes = {name: list(tensor.shape) for name, tensor in self.model.state_dict().items()}
+        named = type(self.model).__name__, config["seed"], config["validation"]
+        return digest(named, settings, changes, files, start, shapes)
 
 
-def _of_sex(speech: Corpus, sexes: Mapping[str, str], sex: str) -> Corpus:
-    kept = [path for path in speech.paths if any(sexes.get(folder.name) == sex for folder in path.parents)]
-    if not kept:
-        raise InputError(f"no speech is in a folder that is named after a speaker of the sex '{sex}'")
-    return Corpus(kept, speech.sample_rate)
+def _starting_model(
+    config: DictConfig, preset: str, preset_is_chosen: bool
+) -> tuple[nn.Module, str | None, list[str], dict[str, Any]]:
+    """The model, where its weights are from, its parts that are new, and its class's arguments."""
+    arguments: Any = OmegaConf.to_container(config.model, resolve=True, throw_on_missing=True)
+    if "_target_" not in arguments:
+        raise InputError(f"model/{preset}.yaml needs a _target_, such as package.Class")
+    init, target = config.init, arguments.pop("_target_")
+    is_bundled = preset in presets.names() and presets.preset(preset)["_target_"] == target
+    if not is_bundled:
+        model = built("model", factory("model", {"_target_": target, **arguments}))
+        if not isinstance(model, nn.Module):
+            raise InputError(f"{target} gives a {type(model).__name__}, not a torch.nn.Module")
+        if init in ("auto", "none", None):
+            return model, None, [], arguments
+        model, lacking = presets.restore(str(init), model, {}, grow=True)
+        return model, str(init), _parts(lacking, model), arguments
 
-
-def _split(corpus: Corpus, valid: Corpus | None) -> tuple[Corpus, Corpus]:
-    """A few files are too precious to hold out, so they serve for both."""
-    if valid or len(corpus) < HOLD_OUT_EVERY:
-        return corpus, valid or corpus
-    kept = [path for index, path in enumerate(corpus.paths, 1) if index % HOLD_OUT_EVERY]
-    return Corpus(kept, corpus.sample_rate), corpus[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY]
-
-
-def starting_model(
-    name: str, init: Any, config: Mapping[str, Any], name_is_chosen: bool
-) -> tuple[Enhancer, str | None]:
-    """The model to fit, with the settings in `config`, and the name or file that its weights are from."""
-    preset = presets.preset(name)
-    changes = {key: value for key, value in config.items() if preset.get(key) != value and key != "extends"}
+    stock = presets.preset(preset)
+    changes = {key: value for key, value in arguments.items() if key not in stock or stock[key] != value}
     if init in ("auto", "none", None):
-        model = presets.create(name, **changes)
-        if init == "auto" and "weights" in preset:
+        model = presets.create(preset, **changes)
+        if init == "auto" and presets.has_weights(preset):
             try:
-                return presets.load(name, **changes), name
+                return presets.load(preset, **changes), preset, [], {}
             except presets.MisfitError:
                 pass
-        return model, None
-    model = presets.load(str(init), **changes)
-    if name_is_chosen and type(model).__name__ != preset["class"]:
-        raise InputError(f"{init} holds a {type(model).__name__}, but {name} is a {preset['class']}")
-    return model, str(init)
+        return model, None, [], {}
+    held = checkpoint.read(presets.locate(str(init))).model
+    if held not in presets.CLASSES:
+        raise InputError(f"{init} holds a {held}: give init={init} beside the model= of that class")
+    if preset_is_chosen and held != (wanted := presets.preset_class(preset).__name__):
+        raise InputError(f"{init} holds a {held}, but {preset} is a {wanted}")
+    model, lacking = presets.restore(str(init), None, changes, grow=True)
+    return model, str(init), _parts(lacking, model), {}
 
 
-def fingerprint(model: Enhancer, data: Data, seed: int, output: Path) -> str:
-    """Tells jobs apart, so that one never resumes from another's state."""
-    files = [
-        [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in corpus.paths]
-        for corpus in (data.speech, data.noise)
-        if corpus
-    ]
-    return digest(model.settings, files, seed, output.name, model.state_dict() if model.fitted else None)
+def _parts(lacking: list[str], model: nn.Module) -> list[str]:
+    """The largest parts of `model` that hold nothing but the tensors of these names."""
+    kept = model.state_dict().keys() - lacking
 
+    def part(name: str) -> str:
+        prefixes = (name.rsplit(".", cuts)[0] for cuts in range(name.count("."), -1, -1))
+        return next(prefix for prefix in prefixes if not any(key.startswith(f"{prefix}.") for key in kept))
 
-@torch.no_grad()
-def validate(model: Enhancer, data: Data) -> dict[str, tuple[float, float]]:
-    """Each metric's mean before and after, on a few fixed mixtures. Without noise, it is speech-shaped."""
-    rate, generator = model.sample_rate, torch.Generator().manual_seed(0)
-    length, count = VALIDATION_SECONDS * rate, len(VALIDATION_SNRS)
-    speech = list(sample_clips(data.valid_speech, 20 * count * length).values())
-    if data.valid_noise:
-        noise = list(sample_clips(data.valid_noise, 20 * count * length, what="noise").values())
-    else:
-        noise = [noises.speech_shaped(speech, 4 * length, rate, generator)]
-    clean = [0.05 * mixing.cut(speech[index % len(speech)], length, generator) for index in range(count)]
-    noisy = torch.stack(
-        [
-            mixing.mix(clean[index], noise[index % len(noise)], snr, rate, generator)[0]
-            for index, snr in enumerate(VALIDATION_SNRS)
-        ]
-    )
-    signals = torch.stack([noisy, model(noisy.to(model.anchor)).to(noisy)])
-    names = ["pesq" if rate >= 16000 else "pesq_nb", "stoi", "si_sdr"]
-    scores = metrics.score(signals, torch.stack(clean), rate, names)
-    return {name: (float(rows[0].nanmean()), float(rows[1].nanmean())) for name, rows in scores.items()}
-
-
-def write_results(
-    folder: Path, losses: Sequence[tuple[int, float]], scores: Mapping[str, tuple[float, float]]
-) -> None:
-    from matplotlib.figure import Figure
-
-    write_table(folder / "loss.csv", ["step", "loss"], losses)
-    write_table(
-        folder / "validation.csv", ["metric", "noisy", "enhanced"], [(n, *s) for n, s in scores.items()]
-    )
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    axes = figure.add_subplot(xlabel="Step", ylabel="Training loss")
-    points = torch.tensor(losses).view(-1, 2)
-    means = [part.mean(0).tolist() for part in points.split(max(len(points) // 100, 1))]
-    axes.plot(*points.T, color=plots.COLOURS[6], linewidth=0.5, alpha=0.5)
-    axes.plot(*zip(*means, strict=True), color=plots.COLOURS[1], marker=".")
-    plots.save(figure, folder / "loss.png")
+    return list(dict.fromkeys(map(part, lacking)))

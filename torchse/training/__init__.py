@@ -1,1 +1,1 @@
-"""Gradient training and its records. Nothing here knows a particular model."""
+"""Gradient training on Lightning, and its records. Nothing here knows a particular model."""

@@ -8,10 +8,8 @@ from torch import Tensor
 
 from torchse.enhancers.band_lstm.network import BandNetwork, State
 from torchse.enhancers.base import Enhancer
-from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
 from torchse.enhancers.streaming import Frames, Stream
-from torchse.training.run import Run
 from torchse.transforms.stft import STFT, frame_length
 
 CACHED_FRAMES = 1536  # whose activations stay in a processor's cache
@@ -88,8 +86,3 @@ class BandLSTM(Enhancer):
             spectrum = torch.view_as_real(self.stft(noisy))
             filtered, _ = self.network(spectrum, self.network.start(len(noisy)), profile, precision)
             return self.stft.inverse(torch.view_as_complex(filtered), noisy.shape[-1])[None]
-
-    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
-        from torchse.enhancers.band_lstm import fitting
-
-        fitting.learn(self, speech, noise, seed, run)

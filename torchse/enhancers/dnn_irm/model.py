@@ -1,23 +1,16 @@
 """DNN-IRM (Wang, Narayanan and Wang 2014): a network estimates a ratio mask on gammatone channels."""
 
-import math
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss
 
 from torchse.enhancers.base import Enhancer
 from torchse.enhancers.dnn_irm.contrast import ContrastFeatures
 from torchse.enhancers.dnn_irm.network import MaskNetwork, ideal_ratio_mask
-from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
-from torchse.enhancers.streaming import within
+from torchse.enhancers.streaming import length_mask
 from torchse.errors import InputError
-from torchse.training.run import Run
 from torchse.transforms.arma import ARMA
 from torchse.transforms.gammatone import Gammatone, SpectralGammatone
 
@@ -25,12 +18,12 @@ if TYPE_CHECKING:
     from torchse.enhancers.dnn_irm.features import ComplementaryFeatures
 
 CHANNELS = 64
-ADAPTING = 0.2  # the learning rate's factor for a model that is already fitted
-SLOW_EPOCHS = 5  # with a momentum of 0.5, before it rises to 0.9
 
 
 class DNNIRM(Enhancer):
-    """It makes no use of a noise sample.
+    """A ratio mask from a feed-forward network. It looks ahead, and makes no use of a noise sample.
+
+    After Wang, Narayanan and Wang (2014), "On Training Targets for Supervised Speech Separation".
 
     Settings:
         front_end: "filters" runs the gammatones on the waveform, with the paper's four families of
@@ -40,10 +33,14 @@ class DNNIRM(Enhancer):
         recipe: "mixtures" is the paper's: a fixed set of mixtures, the mask's squared error, dropout
             and AdaGrad. "scenes" makes varied mixtures on the fly, adds a loss on the output, and uses Muon.
         batch_size, learning_rate: a batch counts frames for "mixtures", and clips for "scenes".
-        pool_seconds: the most that the fixed set lasts, or the speech and the noise that scenes draw on.
+        pool_seconds: the most that the fixed set of "mixtures" lasts.
         epochs, dropout, lowest_snr, highest_snr: of "mixtures", whose SNRs are 5 dB apart.
         steps, clip_seconds, recorded_noise, mask_weight: of "scenes". The last two are the share of the
             noise that is not made up, and the weight of the mask's error beside the output's.
+
+    >>> import torchse
+    >>> torchse.load("dnn_irm").mask(torch.randn(1, 16000)).shape  # (batch, frames, channels)
+    torch.Size([1, 64, 64])
     """
 
     front_end: str = setting("spectral", choices=("spectral", "filters"))
@@ -65,6 +62,7 @@ class DNNIRM(Enhancer):
     mask_weight: float = setting(0.5, 0, 100)
 
     uses_noise_sample = False
+    fitting = "torchse.enhancers.dnn_irm.fitting"
 
     def build(self) -> None:
         super().build()
@@ -91,7 +89,7 @@ class DNNIRM(Enhancer):
     def mask(self, noisy: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The estimated ratio mask `(batch, frames, 64)` of signals `(batch, time)`."""
         features, valid = self.features(noisy, lengths)
-        return self.network(self._smoothed(features, valid), valid)
+        return self.network(self.smoothed(features, valid), valid)
 
     def features(self, noisy: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The features `(batch, frames, size)`, and the marks `(batch, frames, 1)` of each item's frames."""
@@ -99,125 +97,14 @@ class DNNIRM(Enhancer):
             lengths = torch.full(noisy.shape[:1], noisy.shape[-1], device=noisy.device)
         noisy = noisy * (noisy.square().sum(-1) / lengths.clamp_min(1) + 1e-20).rsqrt()[:, None]
         cochleagram = self.bank(noisy)
-        valid = within(self.bank.frames(lengths), cochleagram.shape[-2])[..., None]
+        valid = length_mask(self.bank.frames(lengths), cochleagram.shape[-2])[..., None]
         return self.describe(noisy, cochleagram, valid), valid
 
     def ideal_mask(self, speech: Tensor, noise: Tensor) -> Tensor:
         """The training target `(..., frames, 64)` for the sum of two signals."""
         return ideal_ratio_mask(self.bank(speech), self.bank(noise))
 
-    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
-        rate = self.learning_rate * (ADAPTING if self.fitted else 1)
-        recipe = self._learn_scenes if self.recipe == "scenes" else self._learn_mixtures
-        recipe(speech, noise, rate, seed, run)
-
-    def _smoothed(self, features: Tensor, valid: Tensor | int = 1) -> Tensor:
+    def smoothed(self, features: Tensor, valid: Tensor | int = 1) -> Tensor:
+        """The network's input: `features` normalised, and smoothed along time."""
         features = self.network.normalise(features) * valid
         return self.arma(features.mT).mT * valid if self.arma_order else features
-
-    def _learn_scenes(self, speech: Signals, noise: Signals | None, rate: float, seed: int, run: Run) -> None:
-        from torchse.data.scenes.scenes import Scenes
-        from torchse.training import loop
-        from torchse.training.losses import SpeechLoss
-        from torchse.training.optimizers import muon_and_adamw
-
-        sizes = {"seconds": self.clip_seconds, "pool_seconds": self.pool_seconds}
-        scenes = Scenes(speech, noise, self.sample_rate, recorded=self.recorded_noise, seed=seed, **sizes)
-        if not self.fitted:
-            sample = self.features(scenes.batch(range(32)).noisy.to(self.anchor))[0]
-            self.network.start(sample.flatten(0, 1), torch.Generator().manual_seed(seed))
-        output_loss = SpeechLoss(self.sample_rate, waveform=0.01, perceptual=0.1).to(self.anchor)
-        precision = loop.fast_precision(self.anchor)
-
-        def loss_of(numbers: Sequence[int]) -> Tensor:
-            noisy, clean, _ = (part.to(self.anchor) for part in scenes.batch(numbers))
-            features, valid = self.features(noisy)
-            features = self._smoothed(features)
-            with torch.autocast(noisy.device.type, precision, enabled=precision is not None):
-                mask = self.network(features, valid)
-            mask_loss = mse_loss(mask, self.ideal_mask(clean, noisy - clean))
-            return output_loss(self.bank.masked(noisy, mask), clean) + self.mask_weight * mask_loss
-
-        optimizers = muon_and_adamw(self.network, rate)
-        loop.train(self, loss_of, optimizers, steps=self.steps, batch_size=self.batch_size, run=run)
-
-    def _learn_mixtures(
-        self, speech: Signals, noise: Signals | None, rate: float, seed: int, run: Run
-    ) -> None:
-        from torchse.training import loop
-        from torchse.training.optimizers import MomentumAdagrad
-
-        if noise is None:
-            raise InputError("DNN-IRM as published learns from mixtures: give it noise as well as speech")
-        generator = torch.Generator().manual_seed(seed)
-        features, targets = self._mixtures(speech, noise, seed, generator)
-        if not self.fitted:
-            self.network.start(torch.cat(features), generator)
-        inputs = self.network.windows(torch.cat([self._smoothed(frames) for frames in features]))
-        outputs = self.network.windows(torch.cat(targets))
-        del features, targets
-        epoch = math.ceil(len(inputs) / self.batch_size)  # steps
-        precision = loop.fast_precision(self.anchor)
-
-        @lru_cache(1)
-        def shuffled(number: int) -> Tensor:
-            return torch.from_numpy(
-                np.random.default_rng([seed, number]).permutation(epoch * self.batch_size)
-            )
-
-        def loss_of(numbers: Sequence[int]) -> Tensor:
-            step, places = numbers[0] // self.batch_size, torch.tensor(numbers) % self.batch_size
-            frames = shuffled(step // epoch)[step % epoch * self.batch_size + places] % len(inputs)
-            random = np.random.default_rng([seed, step, 1])
-
-            def dropout(values: Tensor) -> Tensor:
-                """Drawn for the whole batch, so that the number of workers changes nothing."""
-                kept = torch.from_numpy(
-                    random.random((self.batch_size, self.hidden), np.float32) >= self.dropout
-                )
-                return values * kept[places].to(values) / (1 - self.dropout)
-
-            with torch.autocast(inputs.device.type, precision, enabled=precision is not None):
-                estimates = self.network.predict(inputs[frames], dropout)
-            return mse_loss(estimates, outputs[frames])
-
-        optimizer = MomentumAdagrad(
-            self.parameters(), rate, lambda step: 0.5 if step < SLOW_EPOCHS * epoch else 0.9
-        )
-        loop.train(
-            self,
-            loss_of,
-            [optimizer],
-            steps=self.epochs * epoch,
-            batch_size=self.batch_size,
-            run=run,
-            schedule=lambda step, steps: 1,
-            max_norm=math.inf,
-        )
-
-    def _mixtures(
-        self, speech: Signals, noise: Signals, seed: int, generator: torch.Generator
-    ) -> tuple[list[Tensor], list[Tensor]]:
-        """Features and targets of each utterance in each noise at each SNR, until the pool is full."""
-        from torchse.data.mixing import mix
-        from torchse.data.sampling import sample_clips
-
-        room = int(self.pool_seconds * self.sample_rate)
-        utterances = list(sample_clips(speech, room, seed).values())
-        noises = list(sample_clips(noise, room, seed, "noise").values())
-        snrs = range(self.lowest_snr, self.highest_snr + 1, 5)
-        conditions = [(source, snr) for source in noises for snr in snrs]
-        order = torch.randperm(len(conditions), generator=generator).tolist()
-        features, targets = [], []
-        for number in range(len(conditions) * len(utterances)):
-            turn, index = divmod(number, len(utterances))
-            clean, (source, snr) = utterances[index], conditions[order[(index + turn) % len(order)]]
-            noisy, added = (
-                part.to(self.anchor) for part in mix(clean, source, snr, self.sample_rate, generator)
-            )
-            features.append(self.features(noisy[None])[0][0])
-            targets.append(self.ideal_mask(clean.to(self.anchor), added))
-            room -= len(clean)
-            if room <= 0:
-                break
-        return features, targets

@@ -1,21 +1,24 @@
 """Fitting a tuned NMF: atoms by multiplicative updates, then refined for the mask that they give."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import default_collate
 
+from torchse.data.mixing import unit_rms
 from torchse.data.sampling import Pool
-from torchse.data.scenes.effects import gain
-from torchse.data.scenes.scenes import Scenes
 from torchse.enhancers.learner import Signals
 from torchse.enhancers.nmf.loss import WHITE_POWER, MaskLoss, Powers
 from torchse.enhancers.nmf.tuned import Evidence, TunedNMF
-from torchse.training import loop
+from torchse.errors import InputError
+from torchse.training import loop, waveforms
+from torchse.training import recipe as recipes
 from torchse.training.atoms import learn_atoms
+from torchse.training.recipe import Recipe
 from torchse.training.run import Run
 
 Mixer = Callable[[Sequence[int]], Sequence[Tensor]]
@@ -27,40 +30,63 @@ STOI_WEIGHT, MATCHED_STOI_WEIGHT = 2.0, 16.0  # in a known noise, STOI can be ha
 FEWEST_MIXTURES, MOST_MIXTURES, AT_ONCE = 16, 1200, 8
 FACTORED_MIXTURES, FACTORED_FRAMES = 128, 6000
 
+log = logging.getLogger(__name__)
+
+
+def recipe(model: TunedNMF) -> Recipe | None:
+    """The loss is the method's own, and the steps follow from the amount of speech."""
+    if not model.steps:
+        return None
+    own = recipes.usual(model.settings | {"steps": None}, "adam")
+    del own["loss"], own["loader"]["clip_seconds"]
+    return own
+
 
 def learn(model: TunedNMF, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
     """A fitted model is only refined, unless there are no steps. `run` gets the curve of the last stage."""
-    mixer, pool = _mixer(model, speech, noise, seed)
-    minutes = sum(map(len, pool.clips)) / model.sample_rate / 60
-    steps = min(model.steps, math.ceil(model.steps_per_minute * minutes))
-    count = steps * model.batch_size // EPOCHS if steps else round(minutes * 60 / SECONDS)
-    count = min(max(count, FEWEST_MIXTURES), MOST_MIXTURES if steps else FACTORED_MIXTURES)
+    mixer, samples = _mixer(model, speech, noise, seed, run)
+    whole = samples / model.sample_rate / 60
+    minutes = min(whole, model.max_seconds / 60)
+    steps, count = 0, min(round(minutes * 60 / SECONDS), FACTORED_MIXTURES)
+    if own := recipe(model):
+        own = recipes.changed(own, run.recipe)
+        steps = own["trainer"]["max_steps"] or min(model.steps, math.ceil(model.steps_per_minute * minutes))
+        own["trainer"] = own["trainer"] | {"max_steps": steps}
+        count = min(steps * own["loader"]["batch_size"] // EPOCHS, MOST_MIXTURES) if steps else count
+    count = max(count, FEWEST_MIXTURES)
+    if count * SECONDS / 60 < whole:
+        log.warning(f"This fit samples the speech: {count * SECONDS / 60:,.1f} of {whole:,.1f} minutes")
     with torch.no_grad():
         evidence, powers = examples(model, mixer, count)
         if not (model.fitted and steps):
             factor(model, evidence, powers, seed, Run() if steps else run)
-    if steps:
+    if own and steps:
         loss = MaskLoss(model.bands, model.sample_rate, STOI_WEIGHT if noise is None else MATCHED_STOI_WEIGHT)
-        refine(model, evidence, powers, loss.to(model.anchor), steps, run)
+        refine(model, evidence, powers, loss.to(model.anchor), own, seed, run)
+    model.requires_grad_(False)
 
 
-def _mixer(model: TunedNMF, speech: Signals, noise: Signals | None, seed: int) -> tuple[Mixer, Pool]:
-    """Made-up noise comes with every variation. A user's noise is left as it is, since it will come again."""
-    if noise is None:
-        scenes = Scenes(
-            speech, None, model.sample_rate, seconds=SECONDS, pool_seconds=model.max_seconds, seed=seed
-        )
-        return lambda numbers: scenes.batch(numbers)[:2], scenes.speech
-    held = int(model.max_seconds * model.sample_rate)
-    pools = Pool.of(speech, held, seed, "speech"), Pool.of(noise, held, seed, "noise")
+def _mixer(model: TunedNMF, speech: Signals, noise: Signals | None, seed: int, run: Run) -> tuple[Mixer, int]:
+    """The mixtures, and the samples of speech that there are.
 
-    def mixture(number: int) -> Tensor:
+    Made-up noise comes with every variation. A user's noise is left as it is, since it will come again.
+    """
+    voices, length = Pool.of(speech), SECONDS * model.sample_rate
+    if noise is None or run.pairs is not None:
+        clips = {"loader": {"clip_seconds": SECONDS}}
+        made = waveforms.examples(speech, None, model.sample_rate, clips, seed, run)
+        return lambda numbers: default_collate([made[number][:2] for number in numbers]), voices.samples
+    if run.rooms is not None:
+        raise InputError(f"{type(model).__name__} takes rooms only with made-up noise")
+    noises = Pool.of(noise, what="noise")
+
+    def mixture(number: int) -> tuple[Tensor, Tensor]:
         random = np.random.default_rng([seed, number])
-        clean, added = (pool.cut(SECONDS * model.sample_rate, random) for pool in pools)
+        clean, added = (unit_rms(torch.from_numpy(pool.cut(length, random))) for pool in (voices, noises))
         snr = random.uniform(-8, 15) if random.random() < 0.9 else random.uniform(15, 60)
-        return torch.from_numpy(np.stack([clean + added * gain(-snr), clean]))
+        return clean + added * 10 ** (-snr / 20), clean
 
-    return lambda numbers: torch.stack([mixture(number) for number in numbers]).unbind(1), pools[0]
+    return lambda numbers: default_collate([mixture(number) for number in numbers]), voices.samples
 
 
 def examples(model: TunedNMF, mixer: Mixer, count: int) -> tuple[Evidence, Powers]:
@@ -101,17 +127,21 @@ def factor(model: TunedNMF, evidence: Evidence, powers: Powers, seed: int, run: 
         logs.copy_((W + 0.01 * W.mean(1, keepdim=True)).log())  # an entry near zero could not grow back
 
 
-def refine(model: TunedNMF, evidence: Evidence, powers: Powers, loss: MaskLoss, steps: int, run: Run) -> None:
+def refine(
+    model: TunedNMF, evidence: Evidence, powers: Powers, loss: MaskLoss, recipe: Recipe, seed: int, run: Run
+) -> None:
     """Discriminative NMF: gradient steps on the atoms and the mask, through the activations' updates."""
-    precision = loop.fast_precision(model.anchor)
+    wanted = recipe["trainer"]["precision"]
+    precision = (
+        torch.bfloat16 if wanted in (None, "bf16-mixed") and model.anchor.dtype == torch.float32 else None
+    )
 
-    def loss_of(numbers: Sequence[int]) -> Tensor:
-        rows = [number % len(evidence.noisy) for number in numbers]
+    def loss_of(numbers: Tensor) -> Tensor:
+        rows = numbers % len(evidence.noisy)
         known = Evidence(*(part[rows] for part in evidence))
-        mask = model.mask(known, *model.estimates(known, model.activations(known, precision)))
-        return loss(mask, Powers(*(power[rows] for power in powers)))
+        with torch.autocast(rows.device.type, enabled=False):  # the solver lowers its own products
+            mask = model.mask(known, *model.estimates(known, model.activations(known, precision)))
+            return loss(mask, Powers(*(power[rows] for power in powers)))
 
-    atoms = {"params": [model.log_analysis, model.log_synthesis], "lr": 2 * model.learning_rate, "eps": 1e-12}
-    groups: list[dict[str, Any]] = [atoms, {"params": list(model.ratio_mask.parameters())}]
-    optimizer = torch.optim.Adam(groups, model.learning_rate, betas=(0.9, 0.98))
-    loop.train(model, loss_of, [optimizer], steps=steps, batch_size=model.batch_size, run=run)
+    speeds = {"log_analysis": 2.0, "log_synthesis": 2.0}
+    loop.train(loop.Objective(model, model, loop.NUMBERS, loss_of, speeds=speeds), recipe, seed, run)

@@ -8,14 +8,12 @@ from torch.nn.functional import normalize as unit_norm
 from torch.nn.functional import pad
 
 from torchse.enhancers.base import Enhancer
-from torchse.enhancers.learner import Signals
 from torchse.enhancers.nmf.mask import LearnedRatioMask
 from torchse.enhancers.settings import setting
 from torchse.errors import InputError
 from torchse.estimators import noise as tracker
 from torchse.estimators import snr
 from torchse.solvers import nmf, nmf_activations
-from torchse.training.run import Run
 from torchse.transforms import DWPT, STFT, Bands, Grid
 
 TINY = 1e-14  # of a power, where the signal peaks at 1
@@ -79,6 +77,7 @@ class TunedNMF(Enhancer):
     learning_rate: float = setting(0.07, 0, 1)
     max_seconds: float = setting(1800.0, 1, 36000)
 
+    fitting: ClassVar[str] = "torchse.enhancers.nmf.fitting"
     tied: ClassVar[tuple[str, ...]] = ("sample_rate", "resolution", "exponent", "speech_atoms")
 
     def make_stages(self, transform: STFT | DWPT) -> None:
@@ -161,12 +160,6 @@ class TunedNMF(Enhancer):
     def mask(self, evidence: Evidence, speech: Tensor, noise: Tensor) -> Tensor:
         """`(batch, frames, bands)`, under 1."""
         return self.ratio_mask(speech, noise, evidence.steady, evidence.cleaned, evidence.noisy)
-
-    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
-        """Learn from mixtures of `speech` with `noise`, or with made-up noise if there is none."""
-        from torchse.enhancers.nmf import fitting
-
-        fitting.learn(self, speech, noise, seed, run)
 
 
 def _atoms(frames: Tensor, count: int, iterations: int) -> Tensor:

@@ -4,15 +4,13 @@ import math
 from typing import ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from torchse.enhancers.learner import Signals
 from torchse.enhancers.settings import setting
 from torchse.enhancers.statistical.logmmse import LogMMSE
 from torchse.enhancers.swdl.dictionary import empty_dictionary
 from torchse.solvers import nesterov_nnls
-from torchse.training.run import Run
 from torchse.transforms.stft import SILENT_POWER
 
 LEAST_NOISE = 0.005  # of a frame's mean, in the weights, or an empty band would rule the fit
@@ -52,6 +50,7 @@ class SWDL(LogMMSE):
     learning_rate: float = setting(0.01, 0, 10)
 
     learns: ClassVar[bool] = True
+    fitting: ClassVar[str] = "torchse.enhancers.swdl.fitting"
     exponent: ClassVar[float] = 0.5
     """The atoms stand for magnitudes raised to this power."""
 
@@ -61,8 +60,7 @@ class SWDL(LogMMSE):
 
     def build(self) -> None:
         super().build()
-        self.dictionary: Tensor
-        self.register_buffer("dictionary", empty_dictionary(self.base_bins, self.atoms))
+        self.dictionary = nn.Parameter(empty_dictionary(self.base_bins, self.atoms))
         hertz = self.frequencies()
         self.treble: Tensor
         self.register_buffer("treble", self.sibilance * ((hertz - 4000) / 1000).clamp(0, 1), persistent=False)
@@ -88,8 +86,3 @@ class SWDL(LogMMSE):
         )
         fit = (activations.mT @ atoms.T).square().square()
         return torch.addcmul(pad(fit, (0, self.stft.bins - bins)), first, self.treble)
-
-    def learn(self, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
-        from torchse.enhancers.swdl.fitting import learn_and_tune
-
-        learn_and_tune(self, speech, noise, seed, run)

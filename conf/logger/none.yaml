@@ -1,0 +1,1 @@
+# No logger. The run's loss.csv and history.csv are still written.

@@ -1,0 +1,1 @@
+# The scheduler that the model is made for. `--cfg job` shows it, and scheduler.NAME=VALUE changes it.
