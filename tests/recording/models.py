@@ -2,6 +2,7 @@
 
 import torch
 
+import torchse
 from torchse.enhancers.base import Enhancer
 from torchse.enhancers.settings import setting
 from torchse.transforms.stft import STFT
@@ -23,3 +24,8 @@ class Shelf(Enhancer):
         gain = torch.where(torch.linspace(0, self.sample_rate / 2, 257) < self.corner, self.low, self.high)
         during = torch.arange(spectrum.shape[-2])[:, None] * 256 < self.seconds * self.sample_rate
         return stft.inverse(spectrum * gain.where(during, 1).to(noisy), noisy.shape[-1])
+
+
+def at_16_khz(name):
+    """A bundled model inside a plain module, so that it takes the route through resampling."""
+    return torch.nn.Sequential(torchse.load(name))

@@ -11,7 +11,7 @@ from torchse.recording.cleaner import Cleaner
 HALF = Shelf(low=0.5, high=0.5)
 
 
-@pytest.mark.parametrize("shape", [(0,), (1,), (900,), (3, 1), (0, 900), (2, 3, 900)])
+@pytest.mark.parametrize("shape", [(0,), (1,), (900,), (3, 1), (0, 900), (2, 3, 900), (9, 9, 5)])
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
 def test_type_shape_and_dtype_come_back(shape, dtype, kind):
@@ -93,6 +93,17 @@ def test_a_noise_sample_counts_at_any_level_and_phase():
         (np.zeros(9), {"sample_rate": 8000.5}, "whole number"),
         (np.zeros((2, 99)), {"channel_dim": -1}, "no axis before time"),
         (np.zeros((65, 99)), {"channel_dim": 0}, "64 channels"),
+        ([np.zeros(9), [0, np.nan]], {}, "item 1 holds NaN"),
+        (["talk.wav"], {}, "item 0 .* not str"),
+        ([0.0, [1.0]], {}, "numbers alone"),
+        ([[0.0, 0.0]] * 900, {}, r"\(time, channels\)"),
+        ([np.zeros(9)], {"sample_rate": [8000, 8000]}, "1 signals and 2 sample rates"),
+        (np.zeros((2, 99)), {"channels": "linkd"}, "'linked'"),
+        (np.zeros(9), {"device": "gpu"}, "device='gpu'"),
+        (np.zeros(9), {"model": torch.nn.Identity}, "a name, a file or an nn.Module"),
+        (np.zeros(9), {"model": torch.nn.Threshold(1, np.nan)}, "the model gave NaN"),
+        (np.zeros(9), {"model": torch.nn.Tanh(), "noise": hiss(9000)}, "Tanh makes no use"),
+        (np.zeros(9), {"model": torchse.SWDL()}, "no weights"),
         (np.zeros(9), {"max_attenuation": -3}, "0 dB or more"),
         (np.zeros(9), {"model": "weiner"}, "the nearest is 'wiener'"),
         (np.zeros(9), {"noise": np.full(9000, 0.1)}, "noise sample is silent"),
@@ -113,3 +124,58 @@ def test_cuda_gives_the_result_of_the_cpu(rate):
     expected = torchse.enhance(noisy, rate, "wiener", channel_dim=0)
     assert clean.is_cuda
     assert decibels(clean.cpu() - expected, expected) < -50
+
+
+class Net(torch.nn.Module):
+    sample_rate = 8000
+
+    def __init__(self):
+        super().__init__()
+        self.gain, self.drop, self.seen = torch.nn.Parameter(torch.tensor(0.5)), torch.nn.Dropout(), []
+
+    def forward(self, noisy):
+        self.seen.append(tuple(noisy.shape))
+        return self.drop(noisy) * self.gain
+
+
+def test_any_module_runs_at_its_rate_on_any_length_and_keeps_its_mode():
+    net, noisy = Net(), np.float32(hiss(40 * 12000))
+    np.testing.assert_allclose(torchse.enhance(noisy, 12000, net, device="cpu"), noisy / 2, atol=1e-6)
+    assert net.seen == [(1, 30 * 8000), (1, 12 * 8000)]
+    assert net.training
+
+
+def test_a_list_of_unequal_signals_shares_a_batch_and_each_gets_its_own_result():
+    model, batches = torchse.load("wiener"), []
+    noisy = [voice(16000, seconds) + hiss(round(16000 * seconds)) for seconds in (0.3, 1, 0, 0.5, 0.7)]
+    noisy = [
+        noisy[0],
+        torch.from_numpy(noisy[1]).float(),
+        noisy[2],
+        np.int16(noisy[3] * 9999),
+        noisy[4].tolist(),
+    ]
+    alone = [torchse.enhance(each, 16000, model) for each in noisy]
+    model.register_forward_hook(lambda *_: batches.append(1))
+    for result, expected, each in zip(torchse.enhance(noisy, 16000, model), alone, noisy, strict=True):
+        assert type(result) is type(each)
+        np.testing.assert_allclose(result, expected, atol=1 if each is noisy[3] else 1e-5)
+    assert len(batches) == 1
+
+
+def test_the_forms_that_a_batched_map_gives():
+    rows = [hiss(900).tolist(), hiss(2, 500).tolist()]
+    for noisy in (rows, tuple(rows), np.fromiter(map(np.array, rows), object)):
+        clean = torchse.enhance(noisy, [16000, 44100], HALF)
+        assert type(clean) is type(noisy)
+        for result, row in zip(clean, rows, strict=True):
+            np.testing.assert_allclose(result, np.array(row) / 2, atol=1e-6)
+    assert torchse.enhance([], 16000, HALF) == []
+    assert torchse.enhance([2, 0, -1.0], 16000, HALF) == pytest.approx([1, 0, -0.5], abs=1e-6)
+
+
+@pytest.mark.cuda
+def test_the_model_runs_on_the_device_and_the_module_stays_where_it_was():
+    net, noisy = Net(), [hiss(9000), hiss(5000)]
+    np.testing.assert_allclose(torchse.enhance(noisy, 48000, net, device="cuda")[1], noisy[1] / 2, atol=1e-6)
+    assert net.gain.is_cpu

@@ -1,75 +1,111 @@
-"""Running a model over recordings: short ones in batches, long ones in blocks."""
+"""A model with everything that a user chose, ready for recordings at any rate."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from torchse import audio
-from torchse.enhancers.base import NOISE_SECONDS, Enhancer, groups
-from torchse.enhancers.streaming import block_samples
-from torchse.errors import InputError
-from torchse.recording.recording import Recording
+from torchse.audio.header import Header
+from torchse.enhancers.base import NOISE_SECONDS, Enhancer
+from torchse.enhancers.streaming import Frames
+from torchse.enhancers.streams import dry_share
+from torchse.errors import InputError, unknown
+from torchse.recording import batches
+from torchse.recording.channels import MODES
+from torchse.recording.pieces import Recording, Setup, Span
 
-WORKING_BYTES = 512  # of device memory that a sample may take on its way through a model
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cleaner:
-    """A model, with a noise sample at its rate and a limit to its attenuation."""
+    """May be used from several threads at once.
+
+    Args:
+        max_attenuation: the most, in dB, that is taken away. `None` leaves it to the model.
+        channels: `linked` gives all channels one gain, `apart` each its own, and `auto` shares a gain so far
+            as they carry the same voice.
+        keep: spans in seconds that are left untouched.
+        residual: give what was removed, in place of what is left.
+        noise, noise_rate: see `with_noise`.
+    """
 
     model: Enhancer
     max_attenuation: float | None = None
+    channels: str = "auto"
+    keep: tuple[Span, ...] = ()
+    residual: bool = False
     noise: Tensor | None = None
+    noise_rate: int = 0
+    _setups: dict[int, Setup] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.channels not in MODES:
+            raise unknown("choice of channels", str(self.channels), MODES)
+        dry_share(self.max_attenuation or 0)
+        if not getattr(self.model, "fitted", True):
+            raise InputError(f"this {self._name} has no weights: call fit, or use torchse.load")
 
     def with_noise(self, sample: Tensor, sample_rate: int) -> "Cleaner":
         """Add a sample `(channels, time)` of the noise alone."""
         if not self.model.uses_noise_sample:
-            name = type(self.model).__name__
-            raise InputError(f"{name} makes no use of a noise sample: train it on that noise instead")
+            raise InputError(f"{self._name} makes no use of a noise sample: train it on that noise instead")
         sample = sample[:, : NOISE_SECONDS * sample_rate]
         if not sample.numel() or not (swing := sample.amax(-1) - sample.amin(-1)).any():
             raise InputError("the noise sample is silent")
         # The loudest channel, since a mean would cancel noise that is out of phase.
-        noise = audio.resample(sample[swing.argmax()], sample_rate, self.model.sample_rate)
-        return replace(self, noise=noise.to(self.model.anchor))
+        cleaner = replace(self, noise=sample[swing.argmax()].cpu().clone(), noise_rate=sample_rate)
+        cleaner._setup(sample_rate)  # the model's own objections, while the sample can be named
+        return cleaner
+
+    def recording(self, header: Header, ceiling: float | None = None) -> Recording:
+        """A new recording. `ceiling` is the magnitude at which its output would clip."""
+        rate = header.sample_rate
+        if self.noise is not None and self.noise_rate < rate:
+            if self.noise_rate < self.model.sample_rate:
+                raise InputError(
+                    f"the noise sample is at {self.noise_rate} Hz, so it says nothing"
+                    f" of this file's noise above {self.noise_rate / 2:g} Hz"
+                )
+            rate = self.noise_rate  # the model gets the band that the sample knows
+        return Recording(header, self._setup(rate), ceiling, self.channels, self.keep, self.residual)
 
     def batch_samples(self) -> int:
         """How many samples, over all recordings and channels, to hand to the model at once."""
-        device = self.model.anchor.device
-        samples = self.model.group_blocks * block_samples(device)
-        if device.type != "cuda":
-            return samples
-        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return min(samples, (torch.cuda.mem_get_info(device)[0] + cached) // WORKING_BYTES)
+        return batches.batch_samples(self.model)
+
+    def clean(self, recording: Recording, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
+        """The output for one recording that comes in blocks `(channels, time)`."""
+        return (block for _, block in batches.cleaned(recording.pieces(blocks), self.batch_samples()))
+
+    def whole(self, recordings: Sequence[Any], samples: Sequence[Tensor]) -> list[Tensor]:
+        own = replace(self, residual=any(each.residual for each in recordings))
+        made = [own.recording(each.header, each.ceiling) for each in recordings]
+        parts: dict[Recording, list[Tensor]] = {each: [] for each in made}
+        pieces = (piece for each, block in zip(made, samples, strict=True) for piece in each.pieces([block]))
+        for piece, block in batches.cleaned(pieces, 1 << 40):
+            parts[piece.recording].append(block)
+        return [torch.cat(blocks, -1) for blocks in parts.values()]
+
+    def blocks(self, recording: Any, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
+        own = replace(self, residual=recording.residual)
+        return own.clean(own.recording(recording.header, recording.ceiling), blocks)
+
+    @property
+    def _name(self) -> str:
+        return type(getattr(self.model, "module", self.model)).__name__
 
     @torch.no_grad()
-    def whole(self, recordings: Sequence[Recording], samples: Sequence[Tensor]) -> list[Tensor]:
-        """Clean complete recordings `(channels, time)`, with channels of like length batched together."""
-        inputs = [each.to_model(block, last=True) for each, block in zip(recordings, samples, strict=True)]
-        rows = [row for channels in inputs for row in channels]
-        lengths = [len(row) for row in rows]
-        for group in groups(lengths, self.batch_samples()):
-            batch = pad_sequence([rows[index] for index in group], batch_first=True)
-            padded = [lengths[index] for index in group] if lengths[group[-1]] < batch.shape[-1] else None
-            clean = self.model(
-                batch.to(self.model.anchor), padded, noise=self.noise, max_attenuation=self.max_attenuation
-            )
-            for index, row in zip(group, clean.to(batch.device), strict=True):
-                rows[index] = row[: lengths[index]]
-        cleaned = iter(rows)
-        return [
-            recording.from_model(torch.stack([next(cleaned) for _ in range(len(channels))]), last=True)
-            for recording, channels in zip(recordings, inputs, strict=True)
-        ]
-
-    @torch.no_grad()
-    def blocks(self, recording: Recording, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
-        """Clean one recording that comes in one or more blocks. Joined, the output equals `whole`'s."""
-        stream = self.model.blocks(self.noise, self.max_attenuation)
-        for block in blocks:
-            yield recording.from_model(stream.feed(recording.to_model(block, last=False)), last=False)
-        clean = stream.feed(recording.to_model(block[:, :0], last=True))
-        yield recording.from_model(torch.cat([clean, stream.flush()], -1), last=True)
+    def _setup(self, rate: int) -> Setup:
+        if rate in self._setups:
+            return self._setups[rate]
+        model, noise = self.model.at_rate(rate), self.noise
+        if model.sample_rate not in self._setups:
+            if noise is not None:
+                noise = audio.resample(noise, self.noise_rate, model.sample_rate)
+                noise = noise.to(model.anchor.dtype).to(model.anchor.device)
+            limit = model.max_attenuation if self.max_attenuation is None else self.max_attenuation
+            causal = isinstance(model.blocks(noise, limit).processor, Frames)
+            self._setups.setdefault(model.sample_rate, Setup(model, noise, limit, causal))
+        return self._setups.setdefault(rate, self._setups[model.sample_rate])
