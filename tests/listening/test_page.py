@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from tests.listening.making import format_1, planned, responses, serving, voiced
-from torchse.listening.analysis import marked
 from torchse.listening.design import QUALITY, WORDS
+from torchse.listening.marking import marked
 from torchse.listening.store import Store
 
 

@@ -59,6 +59,7 @@ class Proctor:
             "trials": Counter(store.stimuli[index].task for index in self._order(0)),
             "minutes": minutes(store),
         }
+        self._numbers: dict[str, int] = {}  # by name, so that a trial reads one listener's file only
         self._began: dict[int, float] = {}
         self._seen: dict[int, float] = {}  # when each listener who is at the test was last heard from
 
@@ -66,6 +67,8 @@ class Proctor:
         return trials(self.store.stimuli, number, self.store.seed)
 
     def _find(self, name: str) -> Listener | None:
+        if name in self._numbers and (last := self.store.listener(self._numbers[name])) and last.name == name:
+            return last
         alike = [own for own in self.store.listeners() if _folded(own.name) == _folded(name)]
         return max(alike, key=lambda own: own.name == name, default=None)
 
@@ -82,6 +85,7 @@ class Proctor:
     def _attend(self, listener: Listener) -> State:
         """Note that the listener is here, and say where they are in the test."""
         state, now = self._state(listener), time.monotonic()
+        self._numbers[listener.name] = listener.number
         began = self._began.setdefault(listener.number, now)
         self._seen[listener.number] = now
         if not state["task"]:  # whoever was silent through the whole of this one's test has left

@@ -79,14 +79,25 @@ class Store:
 
     def listeners(self) -> list[Listener]:
         """Everyone who has begun, by number."""
-        found = []
-        for path in (self.folder / "answers").glob("[0-9]*.json"):
-            if path.stem.isdecimal():  # and not a file manager's copy
-                with _reading(path) as content:
-                    answers = [self.answer(**fields) for fields in content["answers"]]
-                    found.append(Listener(int(path.stem), content["name"], answers))
-        return sorted(found)
+        paths = (self.folder / "answers").glob("[0-9]*.json")
+        return sorted(
+            self._read(path) for path in paths if path.stem.isdecimal()
+        )  # not a file manager's copy
+
+    def listener(self, number: int) -> Listener | None:
+        """The one with this number, if their file is there."""
+        path = self._path(number)
+        return self._read(path) if path.is_file() else None
+
+    def _path(self, number: int) -> Path:
+        return self.folder / "answers" / f"{number}.json"
+
+    def _read(self, path: Path) -> Listener:
+        with _reading(path) as content:
+            answers = [self.answer(**fields) for fields in content["answers"]]
+            return Listener(int(path.stem), content["name"], answers)
 
     def save(self, listener: Listener) -> None:
+        """Replace the listener's file, whole or not at all. It is on disk when this returns."""
         answers = [answer._asdict() for answer in listener.answers]
-        _write(self.folder / "answers" / f"{listener.number}.json", name=listener.name, answers=answers)
+        _write(self._path(listener.number), name=listener.name, answers=answers)
