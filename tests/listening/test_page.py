@@ -214,6 +214,18 @@ def test_a_second_tab_is_told_that_its_answer_was_refused(page, ratings):
     assert responses(ratings) == {"Ann": [4]}
 
 
+def test_a_listener_whose_file_was_moved_away_is_told(page, ratings):
+    with serving(ratings) as server:
+        start(page, server)
+        hear(page)
+        (ratings / "answers/0.json").unlink()
+        page.keyboard.press("2")
+        shows(page, "no longer holds your name")
+        click(page, "Back to the start")
+        shows(page, "compares ways")
+    assert responses(ratings) == {}
+
+
 def test_a_page_of_another_test_is_refused_until_its_own_is_back(page, words, tmp_path):
     twin = voiced(planned(tmp_path / "twin", [WORDS]))
     with serving(words) as server:
