@@ -29,7 +29,8 @@ def test_a_stretch_is_that_slice_of_the_whole_file(tmp_path, name, rate):
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp3", "libmp3lame"), ("a.m4a", "aac"), ("a.opus", "libopus"), ("a.ogg", None)]
+    ("name", "codec"),
+    [("a.mp3", "libmp3lame"), ("a.m4a", "aac"), ("a.opus", "libopus"), ("a.ogg", None), ("a.opus", None)],
 )
 def test_far_into_a_lossy_file_the_stretch_is_in_its_place(tmp_path, name, codec):
     if codec:
@@ -39,7 +40,7 @@ def test_far_into_a_lossy_file_the_stretch_is_in_its_place(tmp_path, name, codec
             frame.sample_rate, frame.pts = 48000, 0
             container.mux([*stream.encode(frame), *stream.encode()])
     else:
-        audio.write(tmp_path / name, chirp(6, 48000), 48000)
+        audio.write(tmp_path / name, chirp(6, 16000), 16000)
     corpus = Corpus(tmp_path, 16000)
     for start in (50001, 70003):
         np.testing.assert_allclose(corpus.read(0, start, 4000), corpus[0][start : start + 4000], atol=0.02)

@@ -12,7 +12,8 @@ import soxr
 from torchse.audio.reading import reading
 from torchse.errors import InputError
 
-LOSSLESS = (".wav", ".flac", ".aif", ".aiff", ".rf64", ".w64", ".sph")
+# libsndfile is the quickest to seek, but in MP3 it gives wrong samples and prints errors.
+SNDFILE = (".wav", ".flac", ".aif", ".aiff", ".rf64", ".w64", ".sph", ".ogg", ".opus")
 MARGIN_SECONDS = 0.04  # on each side of a stretch, for the resampler's filter
 LEAD_IN_SECONDS = 1  # a lossy decoder needs the frames before those that are wanted
 # Up to here a lossy file is decoded from its start. Matroska is, for longer: its timestamps are to 1 ms only.
@@ -31,7 +32,7 @@ def length_of(path: Path, sample_rate: int, *, decode: bool = False) -> int:
 
 def read_stretch(path: Path, sample_rate: int, start: int, length: int) -> np.ndarray:
     """`audio.read_mono(path, sample_rate)[start : start + length]`, as a float32 array."""
-    if path.suffix.lower() in LOSSLESS:
+    if path.suffix.lower() in SNDFILE:
         with suppress(soundfile.LibsndfileError), soundfile.SoundFile(bytes(path)) as sound:
             span = _Span(sound.samplerate, sample_rate, start, length)
             sound.seek(span.first)
@@ -41,10 +42,11 @@ def read_stretch(path: Path, sample_rate: int, start: int, length: int) -> np.nd
                 return stretch
     with reading(path) as source:  # which also says what is wrong with a file that failed above
         rate = source.header.sample_rate
-        span = _Span(rate, sample_rate, start, length)
-        if span.first > rate * (MATROSKA_NEAR_SECONDS if path.suffix.lower() in MATROSKA else NEAR_SECONDS):
-            return span.gather(_pieces_from(path, span.first / rate - LEAD_IN_SECONDS))
-        return span.gather(_numbered(block.numpy().mean(0) for block in source.blocks(rate)))
+        near = MATROSKA_NEAR_SECONDS if path.suffix.lower() in MATROSKA else NEAR_SECONDS
+        if start <= near * sample_rate:
+            pieces = _numbered(block.numpy().mean(0) for block in source.blocks(rate))
+            return _Span(rate, sample_rate, start, length).gather(pieces)
+    return _read_far(path, sample_rate, start, length)
 
 
 class _Span:
@@ -82,24 +84,27 @@ def _numbered(pieces: Iterable[np.ndarray], position: int = 0) -> Iterator[tuple
         position += len(piece)
 
 
-def _pieces_from(path: Path, seconds: float) -> Iterator[tuple[int, np.ndarray]]:
-    """Mono pieces from about `seconds` on, placed by the first one's timestamp."""
+def _read_far(path: Path, sample_rate: int, start: int, length: int) -> np.ndarray:
+    """By FFmpeg's timestamps, and at its decoder's rate, which for Opus is 48 kHz whatever the file says."""
     import av
+
+    def pieces(span: _Span, origin: float) -> Iterator[tuple[int, np.ndarray]]:
+        wanted = origin + span.first / span.own_rate
+        container.seek(int((wanted - LEAD_IN_SECONDS) / (stream.time_base or 1)), stream=stream)
+        planar, position = av.AudioResampler("fltp"), None
+        for frame in container.decode(stream):
+            # The first frames after a seek may be stamped before the decoder's own delay is taken off.
+            if position is None or frame.time < wanted - LEAD_IN_SECONDS / 2:
+                position = round((frame.time - origin) * span.own_rate)
+            for piece in planar.resample(frame):
+                yield position, piece.to_ndarray().mean(0)
+                position += piece.samples
 
     try:
         with path.open("rb") as file, av.open(file, "r") as container:
             stream = container.streams.audio[0]
-            tick, frames = stream.time_base or 1, container.decode(stream)
-            opening = next(frames)
-            origin = opening.time or 0
-            container.seek(int((origin + seconds) / tick), stream=stream)
-            planar, position = av.AudioResampler("fltp"), None
-            for frame in container.decode(stream):
-                # The first frames after a seek may be stamped before the decoder's own delay is taken off.
-                if position is None or frame.time < origin + seconds + LEAD_IN_SECONDS / 2:
-                    position = round((frame.time - origin) * frame.sample_rate)
-                for piece in planar.resample(frame):
-                    yield position, piece.to_ndarray().mean(0)
-                    position += piece.samples
+            opening = next(container.decode(stream))
+            span = _Span(opening.sample_rate, sample_rate, start, length)
+            return span.gather(pieces(span, opening.time or 0))
     except av.FFmpegError as error:
         raise InputError(f"{path}: damaged or cut off ({error.strerror})") from None
