@@ -344,7 +344,7 @@ class TestNothingLost:
             ("in -o -", "must be a folder"),
             ("a.wav - -o out", "must be the only input"),
             ("a.wav -o c.flc", "the nearest is '.flac'"),
-            ("a.wav -o c.m4a", "read but not written"),
+            ("a.wav -o c.wma", "read but not written"),
             ("a.wav -o b.wav/c.wav", "b.wav/c.wav: "),
             ("a.wav -o c.wav --modle x", "the nearest is '--model'"),
             ("a.wav -o c.wav --model weiner", "the nearest is 'wiener'"),

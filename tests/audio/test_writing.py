@@ -35,14 +35,14 @@ def test_mu_law_does_not_wrap(tmp_path):
 
 def test_a_wav_past_4_gib_becomes_rf64():
     hours = Header(48000, 2, frames=5 * 3600 * 48000, subtype="PCM_24")
-    assert formats.encoding(Path("a.wav"), hours) == ("RF64", "PCM_24")
+    assert formats.encoding(Path("a.wav"), hours)[:2] == ("RF64", "PCM_24")
 
 
 @pytest.mark.parametrize(
     ("name", "samples", "rate", "cause"),
     [
-        ("a.wv", torch.zeros(9), 8000, "the nearest is '.wav'"),
-        ("a.m4a", torch.zeros(9), 8000, "read but not written"),
+        ("a.waw", torch.zeros(9), 8000, "the nearest is '.wav'"),
+        ("a.wma", torch.zeros(9), 8000, "read but not written"),
         ("a.opus", torch.zeros(9), 44100, "cannot hold a rate of 44100"),
         ("a.mp3", torch.zeros(3, 9), 8000, "2 channels at most"),
         ("a.wav", torch.tensor([torch.nan]), 8000, "NaN"),
@@ -54,7 +54,7 @@ def test_what_cannot_be_written_is_refused_and_leaves_nothing(tmp_path, name, sa
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg", "a.opus", "a.mp3"])
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg", "a.opus", "a.mp3", "a.m4a"])
 @pytest.mark.parametrize("short_by", [10, 3000])
 def test_a_write_that_runs_out_of_room_keeps_the_earlier_file(tmp_path, name, short_by):
     sound = torch.from_numpy(hiss(24000))
@@ -69,3 +69,13 @@ def test_a_write_that_runs_out_of_room_keeps_the_earlier_file(tmp_path, name, sh
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert caught.value.errno == errno.EFBIG
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
+
+
+@pytest.mark.parametrize("suffix", [".m4a", ".mp4", ".mov", ".mka", ".webm", ".wv"])
+@pytest.mark.parametrize(("rate", "subtype"), [(16000, "PCM_16"), (48000, "PCM_24")])
+def test_ffmpegs_formats_keep_the_length_the_timing_and_the_level(tmp_path, suffix, rate, subtype):
+    sound = voice(rate, 0.37) * np.array([[1.0], [0.5]])
+    audio.write(tmp_path / f"a{suffix}", torch.from_numpy(sound), rate, subtype)
+    heard = audio.resample(*audio.read(tmp_path / f"a{suffix}"), rate).numpy()
+    assert heard.shape == sound.shape
+    assert decibels(heard - sound, sound) < (-70 if suffix in (".mov", ".mka", ".wv") else -20)

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 import torchse
 from torchse.apps.process import unwinding_on_signals
-from torchse.apps.terminal import cause_of, say
+from torchse.apps.terminal import cause_of, say, saying
 from torchse.errors import InputError, unknown
 
 SUBCOMMANDS = {
@@ -69,7 +69,7 @@ def _dispatch(words: Sequence[str]) -> int:
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command. The status is 0 if all went well, 1 if some files failed, 2 if nothing could run."""
     try:
-        with unwinding_on_signals():
+        with unwinding_on_signals(), saying("torchse.audio"):
             return _dispatch(sys.argv[1:] if words is None else words)
     except (InputError, OSError) as error:
         say(cause_of(error))

@@ -99,6 +99,3 @@ def unwinding_on_signals() -> Iterator[None]:
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
-
-
-interrupted_by_sigterm = unwinding_on_signals

@@ -1,7 +1,10 @@
 """What subcommands tell the user, and ask before they replace anything."""
 
+import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from torchse.errors import InputError
@@ -22,6 +25,30 @@ def cause_of(error: Exception) -> str:
 def say(text: str) -> None:
     """One line on standard error."""
     print(f"torchse: {shown(text)}", file=sys.stderr)
+
+
+class _Sayer(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self.said:  # a file may be read again and again
+            self.said.add(text)
+            say(text)
+
+
+@contextmanager
+def saying(name: str) -> Iterator[None]:
+    """Say each warning of the logger `name`, once."""
+    logger, handler = logging.getLogger(name), _Sayer()
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
 
 
 def tell(text: str) -> None:

@@ -1,4 +1,4 @@
-"""A FLAC file's tags and pictures, of which libsndfile would keep only ten fields."""
+"""A FLAC file's metadata, copied as it is: FFmpeg would merge repeated tags, and libsndfile keep ten."""
 
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -6,19 +6,24 @@ from typing import BinaryIO
 from torchse.audio.header import MAX_KEPT_BYTES, Survey
 
 MAGIC = b"fLaC"
-STREAM_INFO, COMMENTS, PICTURE = 0, 4, 6
+START = rb"fLaC[\0\x80]\0\0\x22"
+STREAM_INFO, APPLICATION, COMMENTS, CUE_SHEET, PICTURE = 0, 2, 4, 5, 6
 LAST = 0x80
 MAX_BLOCKS = 1000
 
 
 def survey(file: BinaryIO) -> Survey:
-    kept = b""
+    kept, unkept = b"", list[str]()
     for kind, body in _blocks(file):
         # Comments hold at least the encoder's name, between its length and the number of tags.
         tagged = kind == COMMENTS and len(body) > 8 + int.from_bytes(body[:4], "little")
-        if (tagged or kind == PICTURE) and len(kept) + len(body) <= MAX_KEPT_BYTES:
+        if not (tagged or kind in (APPLICATION, CUE_SHEET, PICTURE)):
+            continue
+        if len(kept) + len(body) <= MAX_KEPT_BYTES:
             kept += _block(kind, body)
-    return Survey({"FLAC": kept})
+        else:
+            unkept.append("a block of its metadata")
+    return Survey({"FLAC": kept}, unkept=tuple(unkept))
 
 
 def head(file: BinaryIO, kept: bytes) -> bytes:

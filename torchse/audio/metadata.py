@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import BinaryIO
 
-from torchse.audio import flac, formats, id3, riff
+from torchse.audio import flac, formats, id3, layouts, riff
 from torchse.audio.header import Header, Survey
 from torchse.files import replacing
 
@@ -15,7 +15,7 @@ def survey(file: BinaryIO, magic: bytes) -> Survey:
         return riff.survey(file)
     if magic == flac.MAGIC:
         return flac.survey(file)
-    return id3.survey(file) if magic.startswith(id3.MAGIC) else Survey({})
+    return id3.survey(file) if magic.startswith((id3.MAGIC, b"\xff")) else Survey({})
 
 
 def kept(like: Header, format: str) -> bytes:
@@ -30,8 +30,9 @@ def restore(path: Path, like: Header, format: str) -> None:
     data = kept(like, format)
     if format in formats.RIFF:
         with path.open("r+b") as file:
-            if format != "WAV" and "WAVEX" in like.native:
-                riff.set_speakers(file, like.native["WAVEX"])
+            if format != "WAV" and (like.layout or "WAVEX" in like.native):
+                mask = layouts.to_mask(like.layout).to_bytes(4, "little")
+                riff.set_speakers(file, like.native.get("WAVEX", mask))
             if data:
                 riff.append(file, data)
     elif data:

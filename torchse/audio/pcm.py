@@ -11,6 +11,13 @@ def quantise(samples: np.ndarray, bits: int) -> np.ndarray:
     return np.rint(scaled, out=scaled).clip(-scale, top, out=scaled)
 
 
+def stored(samples: np.ndarray, bits: int) -> np.ndarray:
+    """Integers of `bits` bits at the top of an int16 or int32, in C order, as encoders take them."""
+    width = 16 if bits <= 16 else 32
+    steps = quantise(samples, bits).astype(f"int{width}", order="C")
+    return steps if bits == width else np.left_shift(steps, width - bits, out=steps)
+
+
 def ceiling(bits: int) -> float:
     """The largest magnitude that stays clear of the top step of `bits` bits."""
     return min(1 - 2.0 ** (2 - bits), 0.999)

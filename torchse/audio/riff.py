@@ -8,8 +8,9 @@ from typing import BinaryIO
 from torchse.audio.header import MAX_KEPT_BYTES, Survey
 
 MAGIC = (b"RIFF", b"RF64")
-# Time code, production notes, tags and markers. They stay true, since no sample moves.
-KEPT = (b"bext", b"iXML", b"axml", b"cart", b"LIST", b"id3 ", b"ID3 ", b"cue ", b"smpl", b"_PMX")
+# Every other chunk is kept: time code, notes, tags and markers stay true, since no sample moves.
+REMADE = (b"fmt ", b"data", b"fact", b"ds64", b"JUNK", b"junk", b"PAD ", b"FLLR", b"PEAK", b"levl", b"MD5 ")
+START = rb"(?:RIFF|RF64)....WAVE"
 MAX_CHUNKS = 1000
 CHUNK = struct.Struct("<4sI")
 EXTENSIBLE = b"\xfe\xff"
@@ -27,7 +28,7 @@ def survey(file: BinaryIO) -> Survey:
     if magic == b"RF64":
         total, data_size = struct.unpack_from("<QQ", head, DS64_SIZES)
 
-    found, position, previous = {"WAV": b""}, 12, (b"", 0)
+    found, position, previous, unkept = {"WAV": b""}, 12, (b"", 0), list[str]()
     for _ in range(MAX_CHUNKS):
         if position + CHUNK.size > end:
             break
@@ -35,16 +36,22 @@ def survey(file: BinaryIO) -> Survey:
         name, size = CHUNK.unpack(file.read(CHUNK.size))
         if name == b"data":
             size = size if data_size is None else data_size
+        elif name in MAGIC:
+            return Survey(found, unkept=tuple(unkept), joined_at=position)
         elif not re.fullmatch(rb"[\w ]{4}", name) or position + CHUNK.size + size > end:
             # Some taggers append a bare ID3 block, and a file whose total is right was closed properly.
             closed = name.startswith((b"ID3", b"TAG")) or (total + CHUNK.size == end and previous[1] > 0)
-            return Survey(found, unfinished=previous[0] == b"data" and not closed)
-        elif name in KEPT and len(found["WAV"]) + size <= MAX_KEPT_BYTES:
-            found["WAV"] += CHUNK.pack(name, size) + file.read(size) + bytes(size % 2)
+            unfinished = previous[0] == b"data" and not closed
+            unkept += ["what follows its last chunk"] * (not unfinished and any(name))
+            return Survey(found, unfinished, tuple(unkept))
         elif name == b"fmt " and (body := file.read(SPEAKERS + 4)).startswith(EXTENSIBLE):
             found["WAVEX"] = body[SPEAKERS:]
+        elif name not in REMADE and len(found["WAV"]) + size > MAX_KEPT_BYTES:
+            unkept.append(f"the chunk '{name.decode()}'")
+        elif name not in REMADE:
+            found["WAV"] += CHUNK.pack(name, size) + file.read(size) + bytes(size % 2)
         position, previous = position + CHUNK.size + size + size % 2, (name, size)
-    return Survey(found)
+    return Survey(found, unkept=tuple(unkept))
 
 
 def set_speakers(file: BinaryIO, mask: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Decoding and encoding with libsndfile: it reads the lossless formats and Ogg, and writes all."""
+"""Decoding and encoding with libsndfile: it reads the plain lossless formats, and writes Ogg and MP3 too."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,16 +9,20 @@ from typing import BinaryIO
 import numpy as np
 import soundfile
 
-from torchse.audio import flac, formats, metadata, pcm, riff
+from torchse.audio import flac, formats, layouts, metadata, pcm, riff
 from torchse.audio.header import Header, Survey
 from torchse.errors import InputError
 
-MAGIC = (*riff.MAGIC, flac.MAGIC, b"RIFX", b"riff", b"FORM", b"OggS", b"NIST", b"caff", b".snd")
+MAGIC = (*riff.MAGIC, flac.MAGIC, b"RIFX", b"riff", b"FORM", b"NIST", b"caff", b".snd")
 TAGS = ("title", "artist", "album", "date", "genre", "tracknumber", "comment", "copyright", "license")
 COMPRESSION = {formats.MP3: 0.2, formats.VORBIS: 0.3, formats.OPUS: 0.7}  # V2, q7, 81 kbit/s a channel
 UNKNOWN_LENGTH = 2**63 - 1
 READ_SAMPLES = 1 << 18
 WRITE_FRAMES = 1 << 16  # the Vorbis encoder puts a whole call's samples on the stack
+
+
+class UnknownError(InputError):
+    """libsndfile cannot open the file, which FFmpeg may."""
 
 
 class _Sequential(soundfile.SoundFile):
@@ -36,7 +40,7 @@ def decoding(file: BinaryIO, survey: Survey) -> Iterator[tuple[Header, Iterator[
     try:
         sound = _Sequential(os.dup(file.fileno()))
     except soundfile.LibsndfileError as error:
-        raise InputError(f"not audio, or damaged or cut off ({error.error_string})") from None
+        raise UnknownError(error.error_string) from None
     with sound:
         frames = None if sound.frames == UNKNOWN_LENGTH else sound.frames
         tags = sound.copy_metadata()
@@ -47,11 +51,10 @@ def decoding(file: BinaryIO, survey: Survey) -> Iterator[tuple[Header, Iterator[
 
 
 def _pieces(sound: soundfile.SoundFile, header: Header) -> Iterator[np.ndarray]:
-    dtype = "float64" if header.subtype in ("PCM_32", "DOUBLE") else "float32"
     size = min(READ_SAMPLES // header.channels, header.frames or READ_SAMPLES)
     done = 0
     try:
-        while done != header.frames and len(piece := sound.read(size, dtype, always_2d=True)):
+        while done != header.frames and len(piece := sound.read(size, header.dtype, always_2d=True)):
             done += len(piece)
             yield piece
     except soundfile.LibsndfileError as error:
@@ -63,7 +66,9 @@ def _pieces(sound: soundfile.SoundFile, header: Header) -> Iterator[np.ndarray]:
 @contextmanager
 def encoding(path: Path, target: formats.Encoding, like: Header) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that appends samples `(time, channels)` to a new file."""
-    kept = metadata.kept(like, target.format)
+    kept, bits = metadata.kept(like, target.format), formats.INTEGERS.get(target.subtype)
+    stored = layouts.VORBIS.get(like.channels, ()) if target.format == "OGG" else ()
+    order = layouts.moved(layouts.usual(like.channels), stored)
     with path.open("w+b", buffering=0) as file:
         with _explaining(file):
             sound = _Sequential(
@@ -79,7 +84,9 @@ def encoding(path: Path, target: formats.Encoding, like: Header) -> Iterator[Cal
         def write(frames: np.ndarray) -> None:
             with _explaining(file):
                 for start in range(0, len(frames), WRITE_FRAMES):
-                    sound.write(_stored(frames[start : start + WRITE_FRAMES], target.subtype))
+                    part = frames[start : start + WRITE_FRAMES, order]
+                    # libsndfile's own conversion to integers rounds down, and wraps µ-law.
+                    sound.write(pcm.stored(part, bits) if bits else part)
 
         try:
             if target.format in formats.TAGGED and not kept:
@@ -93,15 +100,6 @@ def encoding(path: Path, target: formats.Encoding, like: Header) -> Iterator[Cal
         size = _require_room(file)
     if target.format in ("WAV", "WAVEX", "AIFF") and size + len(kept) >= 1 << 32:
         raise InputError(f"too long for {target.format}, which holds 4 GiB: use .rf64 or .flac")
-    metadata.restore(path, like, target.format)
-
-
-def _stored(frames: np.ndarray, subtype: str) -> np.ndarray:
-    """Integers are made here, since libsndfile's own conversion rounds down, and wraps µ-law."""
-    if (bits := formats.INTEGERS.get(subtype)) is None:
-        return frames
-    width = 16 if bits <= 16 else 32
-    return pcm.quantise(frames, bits).astype(f"int{width}") << (width - bits)
 
 
 @contextmanager
