@@ -7,16 +7,17 @@ import torch
 
 import torchse
 
-recording = Path(__file__).with_name("audio") / "noisy.flac"  # 16 kHz, the model's own rate
-model = torchse.load("default")
-stream = model.stream()
+recording = Path(__file__).with_name("audio") / "noisy.flac"
+rate = soundfile.info(recording).samplerate
+stream = torchse.load("default").stream(sample_rate=rate)
 
-heard, played, held_back = 0, [], 0
-for block in soundfile.blocks(recording, blocksize=model.sample_rate // 100, dtype="float32"):
+heard, played = 0, []
+for block in soundfile.blocks(recording, blocksize=rate // 100, dtype="float32"):
     played.append(stream.feed(block))  # play or send these samples now
     heard += len(block)
-    held_back = max(held_back, heard - sum(map(len, played)))
+    if heard > 5 * rate:
+        stream.max_attenuation = 12  # as if the listener had moved a slider
 played.append(stream.flush())
 
 print(f"{heard} samples in, {len(torch.cat(played))} out")
-print(f"held back at most {1000 * held_back / model.sample_rate:.0f} ms")
+print(f"held back at most {1000 * stream.latency / rate:.0f} ms")

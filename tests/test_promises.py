@@ -26,14 +26,15 @@ TUNED = [name for name in NAMES if not name.endswith("_paper")]
 RESCALING = ["dtcwt_nmf_paper"]
 
 
-@pytest.fixture(params=NAMES)
+@pytest.fixture(params=[*NAMES, "default@48000", "swdl@48000"])
 def name(request):
     return request.param
 
 
 @pytest.fixture
 def model(name):
-    return model_of(name)
+    name, _, rate = name.partition("@")
+    return model_of(name).at_rate(int(rate)) if rate else model_of(name)
 
 
 @pytest.fixture
@@ -124,6 +125,30 @@ def test_4_runs_agree_and_leave_the_generator_alone(model, clip):
     assert torch.equal(clip, before)
 
 
+@pytest.mark.parametrize("name", TUNED)
+def test_4_each_item_takes_its_own_noise_sample(model, noisy):
+    batch, white = (
+        noisy[4000:16000].expand(3, -1),
+        torch.randn(4000, generator=torch.Generator().manual_seed(0)),
+    )
+    samples = torch.stack([noisy[:4000], 0 * white, 100 * white])
+    for row, sample in zip(model(batch, noise=samples), [samples[0], None, white], strict=True):
+        assert difference(row, model(batch[0], noise=sample)) < -50
+
+
+@pytest.mark.parametrize("name", TUNED)
+def test_5_half_precision_changes_only_the_rounding(model, clip):
+    clip = clip[-8000:]
+    for dtype in (torch.float16, torch.bfloat16):
+        rounded = clip.to(dtype)
+        wanted = model(rounded.float())
+        with torch.autocast("cpu", dtype):
+            assert torch.equal(model(rounded.float()), wanted)
+        enhanced = copy.deepcopy(model).to(dtype)(rounded)
+        assert enhanced.dtype == dtype
+        assert difference(enhanced, wanted) < -45
+
+
 def test_5_double_precision(model, clip):
     clip, double = clip[-8000:], copy.deepcopy(model).double()
     enhanced = double(clip.double())
@@ -144,7 +169,7 @@ def test_5_stays_on_the_device_and_never_waits(model):
                 held = {key: x for key, x in store.items() if x is not None}
                 store |= {key: torch.empty(x.shape, dtype=x.dtype, device="cuda") for key, x in held.items()}
         noisy, lengths = torch.empty(2, 300, device="cuda"), torch.empty(2, dtype=torch.long, device="cuda")
-        assert model(noisy, lengths, noise=torch.empty(1600, device="cuda")).is_cuda
+        assert model(noisy, lengths, noise=torch.empty(4800, device="cuda")).is_cuda
 
 
 @pytest.mark.cuda
@@ -208,7 +233,7 @@ def test_8_memory_follows_the_block(model, noisy, small_blocks):
     model = copy.deepcopy(model)
     model.iterations, sizes = 1, []
     for seconds in (4, 7):
-        signal = noisy[: seconds * model.sample_rate]
+        signal = noisy.repeat(3)[: seconds * model.sample_rate]
         with Largest(len(signal)) as largest:
             model(signal)
         sizes.append(largest.size)
@@ -216,7 +241,7 @@ def test_8_memory_follows_the_block(model, noisy, small_blocks):
 
 
 def test_8_blocks_join_to_the_whole(model, noisy, small_blocks):
-    signal = noisy[: model.sample_rate * 7 // 2]
+    signal = noisy.repeat(2)[: model.sample_rate * 7 // 2]
     stream = model.blocks()
     joined = torch.cat([*map(stream.feed, signal.split(11111)), stream.flush()])
     assert difference(joined, model(signal)) < -50

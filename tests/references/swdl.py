@@ -85,7 +85,7 @@ def enhance(noisy, dictionary, settings):
         x = ((estimate * variance) ** 0.25).astype(dictionary.dtype)
         u = ((variance * np.sqrt(1 + estimate) + 0.005) ** -0.25).astype(dictionary.dtype)
         speech = (dictionary @ nesterov(dictionary, x, u, settings["sparsity"], settings["iterations"])) ** 4
-        speech = speech + treble * estimate * variance
+        speech = speech + (treble + estimate / (estimate + settings["sure_snr"])) * estimate * variance
         gains[index] = speech / (speech + variance * np.sqrt(gamma) / settings["boost"])
     gains[:, hertz < settings["low_cut"]] = 0
     floor = 10 ** (-settings["max_attenuation"] / 20)

@@ -26,7 +26,8 @@ class Spectral(Enhancer):
             the model keeps to its own rate, and recordings are resampled.
         noise_decay: the share of its estimate that the noise tracker keeps at each frame.
         paired: with look-ahead, track two frames as one, which is faster.
-        sample_trust: how far, from 0 to 1, a noise sample pulls the tracked noise towards its own shape.
+        sample_trust: how far, from 0 to 1, a noise sample pulls the tracked noise towards its own shape,
+            in frames where the two nearly agree.
     """
 
     sample_rate: int = setting(WIDE_BAND_RATE, LOWEST_RATE, HIGHEST_RATE)
@@ -35,7 +36,7 @@ class Spectral(Enhancer):
     oversampling: int = setting(1, choices=(1, 2, 4))
     any_rate: bool = setting(False)
     noise_decay: float = setting(0.9, 0, 1)
-    sample_trust: float = setting(0.4, 0, 1)
+    sample_trust: float = setting(1.0, 0, 1)
     paired: bool = setting(False)
 
     noise_per_row: ClassVar[bool] = True
@@ -85,6 +86,8 @@ class Spectral(Enhancer):
         ):
             return self
         twin = type(self)(**self.settings | {"sample_rate": int(sample_rate)}).to(self.anchor)
+        for ours, theirs in zip(self.parameters(), twin.parameters(), strict=True):
+            theirs.requires_grad_(ours.requires_grad)  # which assigning would copy back to ours
         twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)
         twin.fitted = self.fitted
         return twin.train(self.training)

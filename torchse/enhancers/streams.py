@@ -37,8 +37,8 @@ def without_spikes(hops: Tensor) -> Tensor:
     """`(..., hop)` with zeros for samples that no sound has: NaN, huge, or a lone spike past full scale."""
     size = hops.abs()
     size = size.where(size <= LARGEST_SAMPLE, torch.inf)
-    loud = size.kthvalue(size.shape[-1] - size.shape[-1] // LOUD_SHARE, -1, keepdim=True).values
-    return hops.where(size <= (SPIKE_RATIO * loud).clamp(1, LARGEST_SAMPLE), 0)
+    loud = size.topk(size.shape[-1] // LOUD_SHARE + 1, sorted=False).values.amin(-1, keepdim=True)
+    return hops.where(size <= (SPIKE_RATIO * loud).clamp(1.0, LARGEST_SAMPLE), 0)
 
 
 class Stream:

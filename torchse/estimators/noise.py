@@ -22,6 +22,7 @@ WARM_UP_FRAMES = 6
 PAIRED_SCALE = 0.8  # pairs vary less, so fewer are taken for speech, and their mean comes out higher
 FLOOR_GROUPS = 8
 FLOOR_BIAS = 2.6  # the least of eight blocks of noise is about this far under its power
+SAMPLE_TOLERANCE = 0.5  # the root mean square gap in log power (2.2 dB) at which a sample's pull is 1 / e
 
 
 class Tracker(NamedTuple):
@@ -97,14 +98,20 @@ def with_sample(tracked: Tensor, shape: Tensor, trust: float, level_bins: int | 
     """Pull `tracked` towards the power of a noise sample, scaled to each frame's own level.
 
     `shape` is `(bins,)` or `(batch, bins)`, and changes nothing where it is all zero. The level is taken
-    from the lowest `level_bins`, or from the lower half.
+    from the lowest `level_bins`, or from the lower half. The sample only steadies the tracker: where
+    the two disagree, in those bins or in the rest, the noise has changed and the tracker is right.
     """
     shape = shape[..., None, :]
     largest = shape.amax(-1, keepdim=True)
     excess = (tracked / (shape / largest.clamp_min(SILENT_POWER) + 1e-9)).log()
-    level = excess[..., : level_bins or excess.shape[-1] // 2].mean(-1, keepdim=True)
-    # Limited, so that a band which the sample lacks, or the recording does, is not taken at its word.
-    return tracked * (trust * largest.sign() * (level - excess).clamp(-2, 2)).exp()
+    low, high = excess.tensor_split([level_bins or excess.shape[-1] // 2], -1)
+    level = low.mean(-1, keepdim=True)
+    pulls = [
+        gap.clamp(-2, 2) * (gap.square().mean(-1, keepdim=True) / -(SAMPLE_TOLERANCE**2)).exp()
+        for gap in (level - low, level - high)
+        if gap.shape[-1]
+    ]
+    return tracked * (torch.cat(pulls, -1) * (trust * largest.sign())).exp()
 
 
 def _started(noise: Tensor, frames: int) -> Tracker:

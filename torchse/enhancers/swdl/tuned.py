@@ -19,8 +19,9 @@ LEAST_NOISE = 0.005  # of a frame's mean, in the weights, or an empty band would
 class SWDL(LogMMSE):
     """Fits speech atoms to the log-MMSE estimate, and takes the fit as the speech power of a Wiener gain.
 
-    The atoms stand for square roots of magnitudes, so that weak high bands count. Frames do not depend
-    on each other's fits, so all are solved at once.
+    After Tseng et al., "A novel single channel speech enhancement approach by combining Wiener filter
+    and dictionary learning" (2013). The atoms stand for square roots of magnitudes under
+    8 kHz, so that weak high bands count. No frame depends on another's fit, so all are solved at once.
 
     Settings:
         atoms: the size of the dictionary.
@@ -29,9 +30,16 @@ class SWDL(LogMMSE):
         boost: the factor on the fit's power, which the sparsity shrinks.
         sibilance: the share of the first estimate that is added to the fit above 4 kHz. Voices and
             microphones differ too much there for the atoms alone, which would drop a bright "s".
+        sure_snr: a bin whose first estimate is this many times the noise power keeps half of it, whatever
+            the fit. The atoms know ordinary speech only, and would drop a raised or sung voice.
         training_sparsity, training_iterations: βt, and the number of updates that learn the dictionary.
         pool_seconds: the most speech that it is learned from.
         steps, learning_rate: gradient steps that tune the atoms for this gain, after eq. 8 has made them.
+
+    >>> import torchse
+    >>> model = torchse.load("swdl", sample_rate=48000)  # `SWDL()` has random atoms until it is fitted
+    >>> model(torch.randn(2, 4800)).shape, model.dictionary.shape
+    (torch.Size([2, 4800]), torch.Size([257, 256]))
     """
 
     max_attenuation: float = setting(30.0, 0, math.inf)
@@ -46,6 +54,7 @@ class SWDL(LogMMSE):
     sparsity: float = setting(0.15, 0, 1000)
     boost: float = setting(2.5, 0.01, 100)
     sibilance: float = setting(0.3, 0, 1)
+    sure_snr: float = setting(100.0, 1, math.inf, unsaved=math.inf)
     steps: int = setting(60, 0, 10**8)
     learning_rate: float = setting(0.01, 0, 10)
 
@@ -80,9 +89,7 @@ class SWDL(LogMMSE):
         bins = min(self.stft.bins, self.base_bins)
         atoms, target = self.dictionary[:bins], first[..., :bins].sqrt().sqrt()
         weights = (noise[..., :bins] * (estimate[..., :bins] + 1).sqrt() + LEAST_NOISE).sqrt().rsqrt()
-        precision = torch.bfloat16 if self.dictionary.requires_grad else None
-        activations = nesterov_nnls(
-            atoms, target.mT, weights.mT, self.sparsity, self.iterations, precision=precision
-        )
+        activations = nesterov_nnls(atoms, target.mT, weights.mT, self.sparsity, self.iterations)
         fit = (activations.mT @ atoms.T).square().square()
-        return torch.addcmul(pad(fit, (0, self.stft.bins - bins)), first, self.treble)
+        share = torch.addcdiv(self.treble, estimate, estimate + self.sure_snr)
+        return torch.addcmul(pad(fit, (0, self.stft.bins - bins)), first, share)
