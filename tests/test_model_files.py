@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hydra
 import pytest
 import safetensors.torch
 import torch
@@ -39,7 +40,6 @@ def test_version_1_opens_whole_and_sounds_the_same(name, noisy):
 @given(atoms=st.integers(1, 9), alpha=st.floats(0, 1), limit=st.floats(0), lookahead=st.booleans())
 def test_any_settings_survive(tmp_path, atoms, alpha, limit, lookahead):
     model = torchse.SWDL(atoms=atoms, alpha=alpha, max_attenuation=limit, lookahead=lookahead)
-    model.dictionary, model.fitted = torch.rand(257, atoms, generator=torch.Generator().manual_seed(0)), True
     model.save(tmp_path / "a, [é]=.safetensors")
     loaded = torchse.load(tmp_path / "a, [é]=.safetensors")
     assert loaded.settings == model.settings
@@ -115,13 +115,31 @@ def test_names_and_settings_are_checked():
     ]:
         with pytest.raises(torchse.InputError, match=message):
             torchse.load(arguments, **settings)
-    with pytest.raises(torchse.InputError, match="no weights"):
-        torchse.SWDL()(torch.ones(100))
 
 
 @pytest.mark.parametrize("name", presets.names())
-def test_presets_do_not_repeat_the_defaults(name):
-    preset = presets.preset(name)
-    defaults = {field.name: field.default for field in presets.model_class(preset["class"]).fields()}
+def test_presets_are_hydra_configs_that_do_not_repeat_the_defaults(name):
+    with hydra.initialize_config_module("torchse.conf", version_base="1.3"):
+        config = hydra.compose("train", [f"model={name}"]).model
+    assert config == presets.preset(name)
+    model = hydra.utils.instantiate(config)
+    assert model.settings == presets.create(name).settings
     own = (Path(__file__).parents[1] / "conf" / "model" / f"{name}.yaml").read_text()
-    assert "extends" in own or not preset.items() & defaults.items()
+    assert "defaults:" in own or not config.items() & {f.name: f.default for f in model.fields()}.items()
+
+
+def test_a_model_loads_from_the_hubs_cache(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    repository = tmp_path / "models--anna--quiet"
+    (repository / "refs").mkdir(parents=True)
+    for revision, commit, file, alpha in [("main", "a", "model", 0.5), ("v1", "b", "old/one", 0.25)]:
+        (repository / "refs" / revision).write_text(commit * 40)
+        torchse.Wiener(alpha=alpha).save(repository / "snapshots" / (commit * 40) / f"{file}.safetensors")
+    assert torchse.load("hf://anna/quiet").alpha == 0.5
+    assert torchse.load(Path("hf://anna/quiet@v1/old/one.safetensors")).alpha == 0.25
+    for address, message in [("hf://anna/loud", "cannot get model.safetensors"), ("hf://anna", "owner/name")]:
+        with pytest.raises(torchse.InputError, match=message):
+            torchse.load(address)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from torchse.errors import InputError, unknown
+from torchse.training.workers import Workers
 
 Recipe = dict[str, Any]
 
@@ -89,6 +90,8 @@ def changed(own: Recipe, changes: Mapping[str, Any]) -> Recipe:
         section, key = name.split(".")
         require_number(name, recipe[section].get(key), kind, low, high)
     require_number("average", recipe["average"], float, 0, 0.999999)
+    if (workers := Workers.find().total) > (size := recipe["loader"]["batch_size"]):
+        raise InputError(f"{workers} workers cannot share a batch of {size}: raise batch_size")
     return recipe
 
 

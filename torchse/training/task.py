@@ -108,8 +108,6 @@ class Batches(LightningDataModule):
 def fit(objective: Objective, recipe: Recipe, device: torch.device, seed: int, run: Run) -> None:
     options, size = dict(recipe["trainer"]), recipe["loader"]["batch_size"]
     steps, workers = options.pop("max_steps"), Workers.find()
-    if workers.total > size:
-        raise InputError(f"{workers.total} workers cannot share a batch of {size}: raise batch_size")
     options["precision"] = precision(options["precision"], objective, device)
     options["val_check_interval"] = options["val_check_interval"] or min(max(steps // 5, 50), 1000)
 

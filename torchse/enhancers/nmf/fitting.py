@@ -75,7 +75,12 @@ def _mixer(model: TunedNMF, speech: Signals, noise: Signals | None, seed: int, r
     if noise is None or run.pairs is not None:
         clips = {"loader": {"clip_seconds": SECONDS}}
         made = waveforms.examples(speech, None, model.sample_rate, clips, seed, run)
-        return lambda numbers: default_collate([made[number][:2] for number in numbers]), voices.samples
+
+        def even(numbers: Sequence[int]) -> tuple[Tensor, Tensor]:
+            batch = default_collate([made[number] for number in numbers])
+            return batch.noisy / batch.level, batch.clean / batch.level
+
+        return even, voices.samples
     if run.rooms is not None:
         raise InputError(f"{type(model).__name__} takes rooms only with made-up noise")
     noises = Pool.of(noise, what="noise")

@@ -1,0 +1,2 @@
+_target_: masker.negative_snr
+most: 30
