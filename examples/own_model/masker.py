@@ -1,6 +1,7 @@
-"""A model and a loss of your own. From this folder, with pairs in the folders `clean` and `noisy`:
+r"""A model and a loss of your own. From this folder, with pairs in the folders `clean` and `noisy`:
 
-torchse train --config-dir conf model=masker data.clean=clean data.noisy=noisy output=masker.safetensors
+torchse train --config-dir conf model=masker loss=snr optimizer=radam \
+  data.clean=clean data.noisy=noisy output=masker.safetensors
 torchse enhance noisy -o cleaned --model masker.safetensors --model-class masker.Masker
 """
 

@@ -50,7 +50,9 @@ def table(pattern):
 
 
 def weights(path):
-    return torch.cat([tensor.flatten() for tensor in checkpoint.read(torchse.presets.locate(path)).tensors.values()])
+    return torch.cat(
+        [tensor.flatten() for tensor in checkpoint.read(torchse.presets.locate(path)).tensors.values()]
+    )
 
 
 def test_a_run_leaves_a_model_its_config_a_curve_and_a_score(capsys):
@@ -60,7 +62,10 @@ def test_a_run_leaves_a_model_its_config_a_curve_and_a_score(capsys):
     assert os.listdir("new folder") == [Path(output).name]  # noqa: PTH208
     (folder,) = Path("runs").iterdir()
     config = yaml.safe_load((folder / "config.yaml").read_text())
-    assert config["model"] == {"_target_": "torchse.enhancers.swdl.tuned.SWDL", **torchse.load(output).settings}
+    assert config["model"] == {
+        "_target_": "torchse.enhancers.swdl.tuned.SWDL",
+        **torchse.load(output).settings,
+    }
     assert (config["seed"], config["init"], config["data"]["speech"]) == (3, "none", SPEECH)
     assert (folder / "loss.png").read_bytes().startswith(b"\x89PNG")
     scores = {row["metric"]: row for row in table("validation.csv")}
@@ -90,14 +95,17 @@ def test_a_model_grows_by_the_parts_that_its_file_lacks(capsys):
     assert main(["train", *FILTER, *PAIRS, "trainer.max_steps=2", "output=old.st"]) == 0
     old = checkpoint.read("old.st")
     checkpoint.write("old.st", old._replace(tensors={"weight": old.tensors["weight"]}))
-    assert main(["train", *FILTER, *PAIRS, "trainer.max_steps=1", "init=old.st", "optimizer.lr=0", "output=m"]) == 0
+    assert (
+        main(["train", *FILTER, *PAIRS, "trainer.max_steps=1", "init=old.st", "optimizer.lr=0", "output=m"])
+        == 0
+    )
     assert "starting from old.st, with new weights for unused" in capsys.readouterr().err
     assert torch.equal(torchse.load("m", into=toys.Filter).weight, old.tensors["weight"])
 
 
 def test_a_users_model_loss_and_optimizer_clean_files(speech, noisy):
     shutil.copytree(ROOT / "examples" / "own_model", ".", dirs_exist_ok=True)
-    words = ["--config-dir", "conf", "model=masker", *PAIRS, *SMALL, "trainer.max_steps=50"]
+    words = ["--config-dir", "conf", "model=masker", "loss=snr", "optimizer=radam", *PAIRS, *SMALL, "trainer.max_steps=50"]
     assert main(["train", *words, "output=masker.safetensors"]) == 0
     config = yaml.safe_load(next(Path("runs").glob("*/config.yaml")).read_text())
     assert (config["loss"]["most"], config["optimizer"]["_target_"]) == (30, "torch.optim.RAdam")
@@ -109,13 +117,20 @@ def test_a_users_model_loss_and_optimizer_clean_files(speech, noisy):
 
 
 def test_a_run_validates_logs_and_stops_early(capsys):
-    words = ["trainer.max_steps=40", "trainer.val_check_interval=2", "validation.patience=2", "+optimizer=sgd"]
+    words = [
+        "trainer.max_steps=40",
+        "trainer.val_check_interval=2",
+        "validation.patience=2",
+        "+optimizer=sgd",
+    ]
     words += ["optimizer.lr=1e4", "scheduler=plateau", "scheduler.patience=0", "trainer.log_every_n_steps=1"]
     assert main(["train", *FILTER, *PAIRS, *words, "output=m.st"]) == 0
     history = {int(row["step"]): float(row["loss"]) for row in table("history.csv")}
     assert list(history) == list(range(0, max(history) + 1, 2)) and max(history) < 40
     logged = [row for row in table("metrics.csv") if row["loss"]]
-    assert [float(row["loss"]) for row in logged] == pytest.approx([float(x["loss"]) for x in table("loss.csv")])
+    assert [float(row["loss"]) for row in logged] == pytest.approx(
+        [float(x["loss"]) for x in table("loss.csv")]
+    )
     assert float(logged[-1]["lr"]) < 1e4
     assert min(history, key=history.get) == 0
     for file in ("m.st", next(Path("runs").glob("*/best.safetensors"))):
@@ -131,7 +146,9 @@ def test_tensorboard_gets_the_loss_of_a_run_on_a_manifest():
     words = ["data.manifest=pairs.csv", *BRIEF, "trainer=debug", "logger=tensorboard"]
     assert main(["train", *FILTER, *words, "output=m.st"]) == 0
     events = EventAccumulator(str(next(Path("runs").glob("*/tensorboard/*")))).Reload()
-    assert [x.value for x in events.Scalars("loss")] == pytest.approx([float(x["loss"]) for x in table("loss.csv")])
+    assert [x.value for x in events.Scalars("loss")] == pytest.approx(
+        [float(x["loss"]) for x in table("loss.csv")]
+    )
 
 
 def test_cfg_shows_every_setting_and_a_users_file_hides_ours(capsys):
@@ -149,8 +166,27 @@ def test_cfg_shows_every_setting_and_a_users_file_hides_ours(capsys):
 
 
 def test_optuna_picks_the_best_score():
-    words = [*FILTER, *PAIRS, "trainer.max_steps=2", "optimizer.lr=interval(0.01,0.5)", "hydra/sweeper=optuna"]
-    assert main(["train", "-m", *words, "hydra.sweeper.n_trials=3", "hydra.sweeper.sampler.seed=0", "validation.monitor=pesq", "output=m.st"]) == 0
+    words = [
+        *FILTER,
+        *PAIRS,
+        "trainer.max_steps=2",
+        "optimizer.lr=interval(0.01,0.5)",
+        "hydra/sweeper=optuna",
+    ]
+    assert (
+        main(
+            [
+                "train",
+                "-m",
+                *words,
+                "hydra.sweeper.n_trials=3",
+                "hydra.sweeper.sampler.seed=0",
+                "validation.monitor=pesq",
+                "output=m.st",
+            ]
+        )
+        == 0
+    )
     scores = [float(table(f"{job}/validation.csv")[0]["enhanced"]) for job in range(3)]
     results = yaml.safe_load(next(Path("runs").glob("*/optimization_results.yaml")).read_text())
     assert results["best_value"] == pytest.approx(max(scores), abs=1e-4)

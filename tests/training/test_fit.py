@@ -52,10 +52,21 @@ def test_a_module_reaches_the_least_squares_filter_and_keeps_what_is_frozen():
 
 def test_a_fit_is_quiet_and_changes_no_global_state(capfd, tmp_path, monkeypatch):
     def state():
-        switches = torch.are_deterministic_algorithms_enabled(), torch.is_grad_enabled(), torch.get_num_threads()
+        switches = (
+            torch.are_deterministic_algorithms_enabled(),
+            torch.is_grad_enabled(),
+            torch.get_num_threads(),
+        )
         signals = [signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)]
         logs = logging.getLogger("lightning.pytorch").level, list(logging.getLogger().handlers)
-        return dict(os.environ), list(warnings.filters), torch.get_rng_state().tolist(), switches, signals, logs
+        return (
+            dict(os.environ),
+            list(warnings.filters),
+            torch.get_rng_state().tolist(),
+            switches,
+            signals,
+            logs,
+        )
 
     monkeypatch.chdir(tmp_path)
     with torch.no_grad(), warnings.catch_warnings(record=True) as warned:

@@ -19,7 +19,9 @@ class Filter(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, noisy):
-        return nn.functional.conv1d(self.dropout(noisy)[:, None], self.weight[None, None], padding="same")[:, 0]
+        return nn.functional.conv1d(self.dropout(noisy)[:, None], self.weight[None, None], padding="same")[
+            :, 0
+        ]
 
 
 class Smoother(torchse.Enhancer):
@@ -56,5 +58,7 @@ def _command(words, folder, environment, killed_after):
     os.chdir(folder)
     os.environ.update(environment)
     report, loop.SAVE_SECONDS = run.Run.report, 0
-    run.Run.report = lambda self, step, *rest: os.kill(os.getpid(), 9) if step - 1 == killed_after else report(self, step, *rest)
+    run.Run.report = lambda self, step, *rest: (
+        os.kill(os.getpid(), 9) if step - 1 == killed_after else report(self, step, *rest)
+    )
     raise SystemExit(main(words))

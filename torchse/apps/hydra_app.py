@@ -65,12 +65,19 @@ def launch(
             f"{own / config_name}.yaml would hide torchse's own: move it into the folder of a group"
         )
 
+    failures: list[Exception] = []
+
     def job(config: "DictConfig") -> Any:
         from hydra.core.hydra_config import HydraConfig
 
         keep_freed_memory()
         _importable(own)
-        return task(config, Path(HydraConfig.get().runtime.output_dir))
+        try:
+            return task(config, Path(HydraConfig.get().runtime.output_dir))
+        except Exception as error:
+            if in_sweep():  # Hydra adds a line that says which job it was
+                raise
+            return failures.append(error)
 
     try:
         with _hydra(config_name, own) as hydra:
@@ -86,6 +93,8 @@ def launch(
                 hydra.multirun(config_name, job, [*words, "hydra.mode=MULTIRUN"])
             else:
                 hydra.run(config_name, job, words)
+        if failures:
+            raise failures[0]
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         if group.startswith("hydra/") and name.startswith(PLUGINS):

@@ -136,8 +136,8 @@ class Job:
         say(
             f"{output}: {changes}, on {'held-out' if data.held_out else 'training'} data; details in {folder}"
         )
-        if not best[validation.metric] >= validation.noisy[validation.metric]:
-            say(f"{output}: its {validation.metric} is worse than that of the noisy input")
+        if validation.merit(best) < validation.merit(validation.noisy):
+            say(f"{output}: its {validation.monitor} is worse than that of the noisy input")
         return best[validation.metric]
 
     def _validation(self, data: Data, folder: Path | None, say: Callable[[str], None]) -> Validation:

@@ -177,6 +177,10 @@ def _placement(device: torch.device, workers: Workers) -> dict[str, Any]:
             "devices": devices,
             "plugins": environments.LightningEnvironment(),
         }
+    if workers.total % workers.nodes:
+        raise InputError(f"{workers.total} workers cannot be spread evenly over {workers.nodes} machines")
+    # Without this, Lightning refuses `srun --ntasks`. It is undone after the fit.
+    os.environ["SLURM_NTASKS_PER_NODE"] = str(workers.total // workers.nodes)
     cluster = (
         environments.SLURMEnvironment(auto_requeue=False)  # a job that is requeued resumes like any other
         if workers.launcher == "slurm"

@@ -25,7 +25,7 @@ class Workers(NamedTuple):
             return cls(number("RANK"), total, number("LOCAL_RANK"), nodes, "torchrun")
         # A batch script and an interactive shell see the job's tasks too, but only `srun` starts them.
         started = 0 <= number("SLURM_STEP_ID", -1) < 0xFFFFFF00
-        if started and (total := number("SLURM_STEP_NUM_TASKS", number("SLURM_NTASKS"))) > 1:
+        if started and (total := number("SLURM_NTASKS")) > 1:
             nodes = number("SLURM_NNODES", 1)
             return cls(number("SLURM_PROCID"), total, number("SLURM_LOCALID"), nodes, "slurm")
         return cls()
