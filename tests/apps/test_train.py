@@ -105,7 +105,16 @@ def test_a_model_grows_by_the_parts_that_its_file_lacks(capsys):
 
 def test_a_users_model_loss_and_optimizer_clean_files(speech, noisy):
     shutil.copytree(ROOT / "examples" / "own_model", ".", dirs_exist_ok=True)
-    words = ["--config-dir", "conf", "model=masker", "loss=snr", "optimizer=radam", *PAIRS, *SMALL, "trainer.max_steps=50"]
+    words = [
+        "--config-dir",
+        "conf",
+        "model=masker",
+        "loss=snr",
+        "optimizer=radam",
+        *PAIRS,
+        *SMALL,
+        "trainer.max_steps=50",
+    ]
     assert main(["train", *words, "output=masker.safetensors"]) == 0
     config = yaml.safe_load(next(Path("runs").glob("*/config.yaml")).read_text())
     assert (config["loss"]["most"], config["optimizer"]["_target_"]) == (30, "torch.optim.RAdam")
