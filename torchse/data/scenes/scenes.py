@@ -62,7 +62,6 @@ class Scenes:
         seconds: float = 3.0,
         recorded: float = 0.55,
         seed: int = 0,
-        pool_seconds: float = 0,
     ) -> None:
         self.seed, self.sample_rate, self.rooms = seed, sample_rate, rooms
         self.on_speech = Effects(int(seconds * sample_rate), sample_rate)

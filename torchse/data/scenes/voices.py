@@ -20,7 +20,7 @@ class Voice(NamedTuple):
 
 
 def revoiced(speech: np.ndarray, sample_rate: int, random: Generator, style: str | None = None) -> np.ndarray:
-    """`speech` in one of `STYLES`, or a random one, at an RMS of 1. Songs and laughs have their own length."""
+    """`speech` in one of `STYLES`, or a random one, at an RMS of 1. Songs and laughs differ in length."""
     world, period = import_needing_pkg_resources("pyworld"), 1000 / FRAME_RATE
     if sample_rate < 8000 or len(speech) < sample_rate // 10:  # WORLD's buffers assume more
         return unit(speech)
