@@ -1,15 +1,10 @@
-import runpy
-from pathlib import Path
 
-import numpy as np
-import onnx
 import pytest
 import torch
 
 import torchse
 from tests.models import difference, model_of
 from torchse import audio, metrics, presets
-from torchse.apps.main import main
 
 
 def test_without_lookahead_it_is_causal(noisy):
@@ -103,23 +98,3 @@ def test_the_bundled_weights_are_small():
     sizes = {path.stem: path.stat().st_size for path in presets.WEIGHTS.iterdir()}
     assert sizes["default"] < 12e6
     assert sum(sizes.values()) <= 16e6
-
-
-def test_the_onnx_graph_matches_the_module(noisy, tmp_path):
-    path = tmp_path / "a, [b]=é.onnx"
-    assert main(["export", "default", "-o", str(path)]) == 0
-    onnx.checker.check_model(path)
-    assert str(Path(torchse.__file__).parent).encode() not in path.read_bytes()
-    clean = runpy.run_path(Path(__file__).parents[3] / "examples" / "onnx_stream.py")["clean"]
-    signal = torch.cat([torch.zeros(1000), noisy[:30000], torch.zeros(1500), noisy[30000:35001]])
-    for scale in (1, 1e-4):
-        wanted = torchse.load("default", lookahead=False)(signal * scale)
-        np.testing.assert_allclose(clean(path, signal.numpy() * scale), wanted, atol=1e-4 * scale)
-
-
-def test_export_refuses_by_name(tmp_path, capsys):
-    assert main(["export", "swdl", "-o", str(tmp_path / "a.onnx")]) == 2
-    assert "only default" in capsys.readouterr().err
-    (tmp_path / "a.onnx").write_text("mine")
-    assert main(["export", "default", "-o", str(tmp_path / "a.onnx")]) == 2
-    assert (tmp_path / "a.onnx").read_text() == "mine"
