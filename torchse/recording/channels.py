@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchse.enhancers.streaming import Frames
-from torchse.transforms.stft import STFT, frame_length, power
+from torchse.transforms.stft import STFT, frame_length
 
 MODES = ("auto", "linked", "apart")
 
@@ -69,19 +69,22 @@ def find_links(noisy: Tensor, removed: Tensor, sample_rate: int, mode: str) -> L
 def link(noisy: Tensor, removed: Tensor, links: Links, sample_rate: int) -> None:
     """Change `removed`: a shared gain is the mean of the channels' own, weighted by their power too."""
     rows = links.amounts.nonzero()[:, 0]
-    weights, amounts = links.weights[rows][:, rows], links.amounts[rows, None]
+    weights, amounts = links.weights[rows][:, rows], links.amounts[rows].tolist()
 
     def step(spectra: Tensor, state: None) -> tuple[Tensor, None]:
-        heard, lost = spectra.chunk(2)
-        cross = torch.tensordot(weights, torch.view_as_real(lost * heard.conj()), 1)
-        energy = torch.tensordot(weights, power(heard), 1).clamp_min_(SILENT_ENERGY)
-        return torch.view_as_complex(cross).mul_(energy.reciprocal_()).mul_(heard), None
+        both = spectra.unflatten(0, (2, -1))
+        products = torch.view_as_real(both * both[0].conj())
+        energy, cross = torch.view_as_complex((weights @ products.flatten(2)).view_as(products))
+        return cross.mul_(energy.real.clamp_min(SILENT_ENERGY).reciprocal_()).mul_(both[0]), None
 
     frames, done = Frames(STFT(frame_length(sample_rate)).to(noisy), step), 0
     size = max(CACHED_SAMPLES // len(rows), 4 * frames.stft.win_length)
+    channels = rows.tolist()
     for start in range(0, noisy.shape[-1], size):
-        block = torch.cat([each[:, start : start + size].index_select(0, rows) for each in (noisy, removed)])
+        block = torch.stack(
+            [each[row, start : start + size] for each in (noisy, removed) for row in channels]
+        )
         linked = frames.push(block, last=start + size >= noisy.shape[-1])
-        ready = removed[:, done : done + linked.shape[-1]]
-        ready.index_copy_(0, rows, ready.index_select(0, rows).lerp_(linked, amounts))
+        for row, shared, amount in zip(channels, linked, amounts, strict=True):
+            removed[row, done : done + len(shared)].lerp_(shared, amount)
         done += linked.shape[-1]

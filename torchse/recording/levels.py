@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.linalg import vector_norm
 
 MOST_DECIBELS = 10  # speech in noise as loud as itself loses about 4
 HIGHEST_SNR = 60.0
@@ -15,8 +14,9 @@ def peak(signals: Tensor) -> float:
     return float(highest.maximum(-lowest))
 
 
-def energy(signals: Tensor) -> float:
-    return float(vector_norm(signals)) ** 2
+def inner(first: Tensor, second: Tensor) -> float:
+    """The sum of the products of two `(channels, time)`. Row by row, a slice needs no copy."""
+    return sum(float(one @ other) for one, other in zip(first, second, strict=True))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from torchse.enhancers.streaming import OVERLAP_SECONDS, SEGMENT_SECONDS
 from torchse.enhancers.streams import Stream, dry_share
 from torchse.errors import InputError
 from torchse.recording import channels
-from torchse.recording.levels import Levels, energy, peak
+from torchse.recording.levels import Levels, inner, peak
 from torchse.recording.limiter import limit
 from torchse.recording.rates import Bridge
 
@@ -23,7 +23,8 @@ Span = tuple[float, float]
 MOST_SAMPLES, MOST_FRAMES = 3 << 23, 1 << 22  # of a piece: over all channels, and in one
 SHORTEST_SECONDS, LEAST_OVERLAP_SECONDS = 1.5, 0.5
 EDGE_SECONDS = 0.05  # of the fade on each side of a span that is kept
-USUAL_PEAKS = (1e-6, 1e6)  # outside them, a square might leave the range of float32
+ROUNDING = 1e-6  # of the peak: a model that changes no more has removed nothing
+USUAL_PEAKS = (1e-5, 1e5)  # outside them, a square might leave the range of float32
 
 
 class Setup(NamedTuple):
@@ -119,40 +120,37 @@ class Piece:
     def finish(self) -> None:
         recording, samples, removed = self.recording, self.samples, self._removed()
         del self.samples, self.heard, self.removed
-        own = slice(None if self.last else recording.hop)
-        heard, noise, speech = energy(samples[:, own]), 0.0, 0.0
-        if recording.floor < 1:  # as if there were no limit to the attenuation
-            scale = 1 / (1 - recording.floor)
-            noise = energy(removed[:, own]) * scale**2
-            both = sum(float(a[own] @ b[own]) for a, b in zip(samples, removed, strict=True))
-            speech = heard - 2 * both * scale + noise
+        own = slice(None if self.last else recording.hop)  # the rest counts for the next piece
+        noisy, lost = samples[:, own], removed[:, own]
+        heard, noise, speech = inner(noisy, noisy), 0.0, 0.0
+        if recording.floor < 1:
+            scale = 1 / (1 - recording.floor)  # as if there were no limit to the attenuation
+            noise = inner(lost, lost) * scale**2
+            speech = heard - 2 * inner(noisy, lost) * scale + noise
         self._spare(removed)
-        if recording.residual:
-            kept, self.output = energy((samples - removed)[:, own]), removed
-        else:
-            self.output = torch.sub(samples, removed, out=removed)
-            kept = energy(self.output[:, own])
+        clean = torch.sub(samples, removed, out=None if recording.residual else removed)
+        self.levels = Levels(noisy.numel(), heard, inner(clean[:, own], clean[:, own]), noise, speech)
+        self.output = removed if recording.residual else clean
         if recording.ceiling:
             limit(self.output, samples, recording.ceiling, recording.header.sample_rate)
-        self.levels = Levels(samples[:, own].numel(), heard, kept, noise, speech)
 
     def _removed(self) -> Tensor:
         """What to take from the input: at its rate, and with its channels linked."""
         recording, samples, heard, removed = self.recording, self.samples, self.heard, self.removed
-        if not math.isfinite(size := peak(removed)):
+        size, change = peak(heard), peak(removed)
+        if not math.isfinite(change):
             raise InputError("the model gave NaN or infinite samples")
-        if not size:
+        if change <= ROUNDING * size:
             return torch.zeros_like(samples) if recording.bridge else removed
+        size = max(size, change)
         if unusual := not USUAL_PEAKS[0] < size < USUAL_PEAKS[1]:
-            size = peak(samples) or 1
             samples, heard, removed = samples / size, heard / size, removed / size
         rate = recording.setup.model.sample_rate
         links = channels.find_links(heard, removed, rate, recording.channels)
         if links and not links.settled:
             channels.link(heard, removed, links, rate)
         if recording.bridge:
-            weights = links.weights if links else None
-            removed = recording.bridge.up(samples, heard, removed, weights, recording.floor)
+            removed = recording.bridge.up(samples, heard, removed, links, recording.floor)
         return removed * size if unusual else removed
 
     def _spare(self, removed: Tensor) -> None:

@@ -8,8 +8,8 @@ from torch.nn.functional import pad
 
 from torchse.audio.resampling import resample
 from torchse.recording import top_band
-from torchse.recording.channels import SILENT_ENERGY
-from torchse.transforms.stft import STFT, frame_length, power
+from torchse.recording.channels import SILENT_ENERGY, Links
+from torchse.transforms.stft import STFT, frame_length
 
 LONGEST_HOP_SECONDS = 0.04
 FOLLOWED = (0.55, 0.9)  # of the highest frequency that both rates hold; the resampler rolls off above it
@@ -38,40 +38,43 @@ class Bridge:
             samples = pad(samples, (0, self.hop - samples.shape[-1]))
         return resample(samples, self.hop, self.model_hop)
 
-    def up(self, samples: Tensor, low: Tensor, removed: Tensor, say: Tensor | None, floor: float) -> Tensor:
-        """What to remove from `samples`, given what the model `removed` from `low`. All peak near 1.
+    def up(self, samples: Tensor, low: Tensor, removed: Tensor, links: Links | None, floor: float) -> Tensor:
+        """What to remove from `samples`, given what the model `removed` from `low`. No gain is under `floor`.
 
-        `say` tells which channels share a gain, and `floor` is the least gain.
+        Spectra are `(frames, 2 * bins)` here, with real and imaginary parts in turn, which is faster.
         """
         stft, model_stft = (STFT(2 * hop).to(low) for hop in (self.hop, self.model_hop))
-        spectra = [stft(row) for row in samples]
-        frames, common = len(spectra[0]), min(stft.bins, model_stft.bins)
-        fitted = (0, (frames - 1) * self.model_hop - low.shape[-1])
-        heard, lost = (model_stft(pad(each, fitted))[..., :common] for each in (low, removed))
+        spectra = [_real(stft(row)) for row in samples]
+        (frames, size), common = spectra[0].shape, 2 * min(stft.bins, model_stft.bins)
+        fitted = (model_stft.lead, frames * self.model_hop - low.shape[-1])
+        heard, lost = (_real(model_stft.analyse(pad(each, fitted)))[..., :common] for each in (low, removed))
 
-        start, stop = (round(common * part) for part in FOLLOWED)
-        weights = low.new_full((common,), REST_WEIGHT)
+        start, stop = (2 * round(common / 2 * part) for part in FOLLOWED)
+        weights = low.new_full((common, 1), REST_WEIGHT)
         weights[start:stop] = 1
-        cross = _shared((lost * heard.conj()).real @ weights, say)
-        energy = _shared(power(heard) @ weights, say)
-        share = (cross / energy.clamp_min(SILENT_ENERGY)).clamp(0, 1)[..., None]  # (channels, frames, 1)
+        cross, energy = (_shared((each * heard) @ weights, links) for each in (lost, heard))
+        followed = (cross / energy.clamp_min(SILENT_ENERGY)).clamp(0, 1 - floor)  # (channels, frames, 1)
 
-        first = stft.bins - (stft.bins - stop) // top_band.BINS * top_band.BINS
-        bands = None
-        if stft.bins > common and first < stft.bins:
-            powers = _shared(torch.stack([top_band.powers(each[:, first:]) for each in spectra]), say)
-            bands = top_band.shares(powers, share, energy[..., None], floor, self.frame_rate)
+        first = size - (size - stop) // top_band.WIDTH * top_band.WIDTH if size > common else size
+        if first < size:
+            powers = _shared(torch.stack([top_band.powers(each[:, first:]) for each in spectra]), links)
+            bands = top_band.shares(powers, followed, energy, floor, self.frame_rate)
 
         result = torch.empty_like(samples)
         for index, row in enumerate(result):
-            spectrum, shares = spectra.pop(0), share[index].repeat(1, stft.bins)
-            if bands is not None:
-                shares[:, first:].unflatten(1, (-1, top_band.BINS))[:] = bands[index, ..., None]
-            rest = lost[index].sub_(heard[index].mul_(shares[:, :common]))
+            spectrum, shares = spectra.pop(0), followed[index].expand(-1, first)
+            if first < size:
+                shares = torch.cat([shares, top_band.for_each_bin(bands[index])], -1)
+            rest = lost[index].addcmul_(heard[index], shares[:, :common], value=-1)
             spectrum.mul_(shares)[:, :common].add_(rest, alpha=self.hop / self.model_hop)
-            row.copy_(stft.inverse(spectrum, len(row)))
+            row.copy_(stft.inverse(torch.view_as_complex(spectrum.unflatten(1, (-1, 2))), len(row)))
         return result
 
 
-def _shared(values: Tensor, say: Tensor | None) -> Tensor:
-    return values if say is None else torch.tensordot(say, values, 1)
+def _real(spectrum: Tensor) -> Tensor:
+    return torch.view_as_real(spectrum).flatten(-2)
+
+
+def _shared(values: Tensor, links: Links | None) -> Tensor:
+    """For each channel, the weighted sum of `(channels, ...)` over those that share its gain."""
+    return torch.tensordot(links.weights, values, 1) if links else values
