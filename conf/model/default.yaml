@@ -1,1 +1,2 @@
+# a small neural network: the best choice for most recordings
 _target_: torchse.enhancers.band_lstm.model.BandLSTM

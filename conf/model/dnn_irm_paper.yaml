@@ -1,3 +1,4 @@
+# dnn_irm as published, to be trained first
 _target_: torchse.enhancers.dnn_irm.model.DNNIRM
 front_end: filters
 hidden: 1024

@@ -1,1 +1,2 @@
+# NMF on dual-tree wavelets
 _target_: torchse.enhancers.nmf.dtcwt.DTCWTNMF

@@ -1,1 +1,2 @@
+# dtcwt_nmf as published, to be trained first
 _target_: torchse.enhancers.nmf.subband_paper.PaperDTCWTNMF

@@ -1,1 +1,2 @@
+# NMF on wavelet packets
 _target_: torchse.enhancers.nmf.dwpt.DWPTNMF

@@ -1,3 +1,4 @@
+# logmmse as published
 _target_: torchse.enhancers.statistical.logmmse.LogMMSE
 sample_rate: 8000
 max_attenuation: .inf

@@ -1,1 +1,2 @@
+# NMF on a spectrogram
 _target_: torchse.enhancers.nmf.stft.STFTNMF

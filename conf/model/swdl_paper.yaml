@@ -1,1 +1,2 @@
+# swdl as published
 _target_: torchse.enhancers.swdl.paper.PaperSWDL

@@ -1,3 +1,4 @@
+# wiener as published
 defaults:
   - logmmse_paper
   - _self_
