@@ -35,6 +35,7 @@ snrs: ???
 sample_rate: ???
 
 methods: ??? # noisy, names of recipes, presets and model files
+model_class: null # package.Class, for the files among them that hold a model of your own
 recipes: {} # see torchse.experiments.config.Recipe
 settings: {} # of presets, for every method that is made from them
 metrics: ???

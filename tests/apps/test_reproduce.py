@@ -1,7 +1,10 @@
 import csv
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
+import torchse
 from tests.experiments import corpora
 from torchse.apps.main import main
 
@@ -86,3 +89,33 @@ def test_a_mistake_is_one_line(tmp_path, monkeypatch, capsys, words, message):
     assert main(["reproduce", *words]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+OWN = """
+import torch
+class Echo(torch.nn.Module):
+    def __init__(self, delay=1, steps=2, batch_size=1, clip_seconds=0.25):
+        super().__init__()
+        self.delay, self.gain = delay, torch.nn.Parameter(torch.zeros(()))
+    def forward(self, noisy):
+        return noisy + self.gain * noisy.roll(self.delay, -1)
+"""
+
+
+def test_a_model_of_ones_own_is_scored_and_adapted_by_the_class_that_is_named(root, capsys, monkeypatch):
+    Path("own_echo.py").write_text(OWN)
+    monkeypatch.syspath_prepend(Path.cwd())
+    torchse.save(import_module("own_echo").Echo(), "mine.safetensors")
+    words = ["reproduce", "experiment=dtcwt_tables34", "experiment/size=tiny", f"data.speech={root}/voice"]
+    words += ["metrics=[si_sdr]", "hydra.run.dir=run", "methods=[noisy,mine.safetensors]"]
+    assert main(words) == 2 and "model_class=" in capsys.readouterr().err
+    words.append("model_class=own_echo.Echo")
+    assert main([*words, "methods=[noisy]"]) == 2 and "would be ignored" in capsys.readouterr().err
+    more = "+recipes.more={model:mine.safetensors,learns_from:all,adapt:true,fit:{steps:2,batch_size:1}}"
+    assert main([*words, more, "methods=[noisy,mine.safetensors,more]"]) == 0
+    noisy, mine, adapted = (float(row["si_sdr"]) for row in rows(Path("run/scores.csv")))
+    assert noisy == mine != adapted
+
+    Path("own_echo.py").write_text(OWN.replace("noisy + self", "noisy - self"))
+    capsys.readouterr()
+    assert main(words) == 0 and "1 cells computed and 1 kept" in capsys.readouterr().err

@@ -7,9 +7,8 @@ import torch
 from tests.experiments.corpora import RATE, clip, experiment, quiet, write
 from torchse import metrics, presets
 from torchse.data.corpus import Corpus
-from torchse.enhancers.base import Enhancer
 from torchse.errors import InputError
-from torchse.experiments import cells
+from torchse.experiments import cells, methods
 from torchse.experiments.material import Material
 from torchse.experiments.methods import Method
 
@@ -30,9 +29,9 @@ def scored(root, *words, method="stft_nmf_paper", name="dtcwt_tables34"):
 
 @pytest.fixture
 def fits(monkeypatch):
-    calls, fit = [], Enhancer.fit
+    calls, fit = [], methods.fit
     monkeypatch.setattr(
-        Enhancer, "fit", lambda *given, **options: calls.append(given) or fit(*given, **options)
+        methods, "fit", lambda *given, **options: calls.append(given) or fit(*given, **options)
     )
     return calls
 

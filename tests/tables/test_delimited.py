@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from torchse.errors import InputError
 from torchse.tables import delimited
-from torchse.tables.delimited import read_sexes, read_table, write_table
+from torchse.tables.delimited import read_table, write_table
 from torchse.tables.manifest import Condition, read_manifest
+from torchse.tables.speakers import read_sexes
 
 PLAIN = "file,noise,snr\nin/a b.wav,café,-2.5\nb.wav,rain,10\n"
 FILES = ["in/a b.wav", "b.wav"]

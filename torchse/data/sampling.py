@@ -134,7 +134,6 @@ class Pool:
 
     Args:
         clips: 1-D tensors or arrays, as a `Corpus`, a list or any lazy sequence. Only cuts are read.
-        names: each clip's folder, if not that of its file.
         what: the clips' name in errors.
 
     >>> pool, random = Pool([np.ones(100), np.zeros(900)]), np.random.default_rng(0)
@@ -142,9 +141,7 @@ class Pool:
     (1000, 100, 300)
     """
 
-    def __init__(
-        self, clips: Sequence[Any], names: Sequence[str] | None = None, what: str = "speech"
-    ) -> None:
+    def __init__(self, clips: Sequence[Any], what: str = "speech") -> None:
         self.clips, self.what, count = clips, what, len(clips)
         if isinstance(clips, Seekable):
             lengths = clips.lengths
@@ -158,24 +155,16 @@ class Pool:
         """The length of all the clips together, which for a lazy sequence is an estimate."""
         if not self.samples:
             raise _silent(what)
-        folder = np.unique(names or folders(clips), return_inverse=True)[1]
+        folder = np.unique(folders(clips), return_inverse=True)[1]
         weights = np.cumsum(lengths / np.sqrt(np.bincount(folder, lengths).clip(1))[folder])
         self.edges = weights / weights[-1]
 
     @classmethod
-    def of(cls, signals: Sequence[Tensor], *capped: Any, what: str = "speech") -> "Pool":
-        """The whole of `signals`. A first cut is drawn, so that a silent corpus is refused at once."""
-        if len(capped) > 1:
-            return cls.sampled(signals, *capped)
-        pool = cls(signals, what=capped[0] if capped else what)
-        pool.draw(16000, np.random.default_rng(0))
+    def of(cls, signals: Sequence[Tensor], what: str = "speech") -> "Pool":
+        """A pool from which a first cut is drawn, so that a silent corpus is refused at once."""
+        pool = cls(signals, what)
+        pool.draw(SEARCHED_SAMPLES // 64, np.random.default_rng(0))
         return pool
-
-    @classmethod
-    def sampled(cls, signals: Sequence[Tensor], samples: int, seed: int, what: str) -> "Pool":
-        """What `sample_clips` takes from `signals`: at most `samples`, in memory, at an RMS of 1."""
-        clips, names = sample_clips(signals, samples, seed, what), folders(signals)
-        return cls([clip.numpy() for clip in clips.values()], [names[index] for index in clips], what)
 
     def draw(self, length: int, random: Generator) -> np.ndarray:
         """`length` samples of one clip, or all of a shorter one, in float32. It is never digital silence."""

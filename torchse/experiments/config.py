@@ -64,6 +64,7 @@ class Recipe:
 
     Attributes:
         model: the preset or the file, if it is not the method's name.
+        model_class: `package.Class`, for a file that holds a model of your own.
         learns_from: whose training speech: `nobody`, `all`, or the test sentence's `sex` or `speaker`.
         adapt: learning starts from the model's weights.
         fit, run: settings that change before learning, and after it.
@@ -71,6 +72,7 @@ class Recipe:
     """
 
     model: str | None = None
+    model_class: str | None = None
     learns_from: str = "nobody"
     adapt: bool = False
     fit: dict[str, Any] = field(default_factory=dict)
@@ -89,6 +91,7 @@ class Experiment:
     snrs: list[float]
     sample_rate: int
     methods: list[str]
+    model_class: str | None
     recipes: dict[str, Recipe]
     settings: dict[str, dict[str, Any]]
     metrics: list[str]

@@ -4,22 +4,25 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from torchse import audio, presets
+from torchse import audio, checkpoint, presets
 from torchse.data.corpus import Corpus
 from torchse.data.sampling import folders
 from torchse.digests import digest
+from torchse.enhancers.adapter import Adapter, as_enhancer
 from torchse.enhancers.base import Enhancer
+from torchse.enhancers.learner import fit, saved_form
 from torchse.enhancers.spectral import Spectral
 from torchse.errors import InputError
 from torchse.experiments.config import NOISY, Experiment, Recipe
 from torchse.experiments.material import Material, Mixture
 from torchse.experiments.sources import model_digest
+from torchse.training.recipe import usual
 from torchse.training.run import Run
 
 # Shows a task of some size while its block runs, and yields the function to tell what is done.
@@ -41,10 +44,26 @@ class Method:
         self.recipe = experiment.recipes.get(name, Recipe())
         self.source = self.recipe.model or name
         self.learns = self.recipe.learns_from != "nobody"
+        self.own_class: type[nn.Module] | None = None
+        self.arguments: dict[str, Any] = {}
+        """Those that the file of a user's own class holds."""
+        if Path(self.source).is_file() and self.source not in (NOISY, *presets.names()):
+            self._find_class()
+        elif self.recipe.model_class:
+            raise InputError(f"method {name}: model_class is for a model file, which {self.source} is not")
         self.sample: Enhancer | None = None if name == NOISY else self._start(**self.recipe.run)
         self.code = self.sample and model_digest(self.sample)  # now, since the files may be edited meanwhile
         if self.recipe.true_noise and not isinstance(self.sample, Spectral):
             raise InputError(f"{name} cannot be told the true noise power")
+
+    def _find_class(self) -> None:
+        saved, named = checkpoint.read(self.source), self.recipe.model_class
+        if named or saved.model not in presets.CLASSES:
+            if not (named := named or self.experiment.model_class):
+                raise InputError(
+                    f"{self.source}: holds a model of your own: name its class with model_class="
+                )
+            self.own_class, self.arguments = presets.import_class(named), dict(saved.settings)
 
     def lesson(self, material: Material, mixture: Mixture) -> Lesson:
         if not self.learns:
@@ -62,13 +81,15 @@ class Method:
             type(start).__name__,
             self.code,
             start.settings,
+            self.own_class and self.arguments | self._changes(),
             start.state_dict() if start.fitted else None,
         ]
         if self.learns:
             speakers = folders(Corpus(lesson.speech, start.sample_rate))  # they take turns in training
             noise = [material.training_noise[name] for name in lesson.noises]
             weights += [lesson.speech, list(map(speakers.index, speakers)), noise, self.experiment.seed]
-        return (learned := digest(*weights)), digest(learned, self.sample.settings, self.recipe.true_noise)
+        running = self.recipe.run if self.own_class else self.sample.settings
+        return (learned := digest(*weights)), digest(learned, running, self.recipe.true_noise)
 
     def model(self, material: Material, lesson: Lesson, key: str, progress: Progress) -> Enhancer | None:
         """The model for a lesson: the one kept under `key`, which is trained first if there is none."""
@@ -83,12 +104,21 @@ class Method:
             ]
             unfinished = file.with_suffix("")
             unfinished.mkdir(parents=True, exist_ok=True)
+            arguments = self.arguments | self._changes()
+            recipe = usual(arguments) if isinstance(model, Adapter) else {}  # an enhancer knows its own
             with progress(f"Training {self.name}", None) as update:
                 speech = Corpus(lesson.speech, model.sample_rate)
-                model.fit(speech, noise or None, seed=self.experiment.seed, run=Run(unfinished, update))
-            model.save(file)
+                fit(
+                    _inside(model),
+                    speech,
+                    noise or None,
+                    seed=self.experiment.seed,
+                    run=Run(unfinished, update),
+                    **recipe,
+                )
+            checkpoint.write(file, saved_form(_inside(model), arguments))
             shutil.rmtree(unfinished, ignore_errors=True)  # a run beside this one may have removed it
-        return presets.load(file, **self.recipe.run).to(self.device)
+        return as_enhancer(presets.load(file, into=self.own_class, **self.recipe.run)).to(self.device)
 
     @torch.no_grad()
     def enhance(self, model: Enhancer | None, mixtures: Sequence[Mixture]) -> list[Tensor]:
@@ -103,18 +133,26 @@ class Method:
                 batch([mixture.added for mixture in mixtures], rate, model)[0]
             )
         estimates = audio.resample(model(noisy, lengths, **told).cpu().float(), model.sample_rate, rate)
-        estimates = torch.nn.functional.pad(
-            estimates, (0, -(-rate // model.sample_rate))
-        )  # resampling rounds
+        estimates = nn.functional.pad(estimates, (0, -(-rate // model.sample_rate)))  # resampling rounds
         return [estimate[: len(mixture.clean)] for estimate, mixture in zip(estimates, mixtures, strict=True)]
 
+    def _changes(self) -> dict[str, Any]:
+        return {**self.experiment.settings.get(self.source, {}), **self.recipe.fit}
+
     def _start(self, **changes: object) -> Enhancer:
-        settings = {**self.experiment.settings.get(self.source, {}), **self.recipe.fit, **changes}
-        make = presets.create if self.learns and not self.recipe.adapt else presets.load
+        settings, fresh = self._changes() | changes, self.learns and not self.recipe.adapt
         try:
-            return make(self.source, **settings)
+            if not fresh:
+                return as_enhancer(presets.load(self.source, into=self.own_class, **settings))
+            if self.own_class:
+                raise InputError("a model file can only learn further: set adapt=true in its recipe")
+            return presets.create(self.source, **settings)
         except InputError as error:
             raise InputError(f"method {self.name}: {error}") from None
+
+
+def _inside(model: Enhancer) -> nn.Module:
+    return model.module if isinstance(model, Adapter) else model
 
 
 def batch(signals: Sequence[Tensor], sample_rate: int, model: Enhancer) -> tuple[Tensor, Tensor]:

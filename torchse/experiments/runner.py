@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from torchse.errors import InputError
 from torchse.experiments import cells, report, sparsity
 from torchse.experiments.config import Experiment
 from torchse.experiments.material import Material
@@ -22,6 +23,8 @@ def reproduce(
 ) -> tuple[Results, int]:
     """Write the report into `folder`. Returns the results, and how many cells earlier runs had finished."""
     methods = [Method(name, experiment, device) for name in experiment.methods]
+    if experiment.model_class and not any(method.own_class for method in methods):
+        raise InputError("model_class would be ignored: no file among methods= holds a model of your own")
     material = Material(experiment)
     scores, kept = {}, 0
     for method in methods:

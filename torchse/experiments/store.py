@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from torchse.digests import digest as digest
 from torchse.errors import InputError
 
 WAIT_SECONDS = 60  # for another run that is writing

@@ -15,7 +15,6 @@ from torchse.files import PathLike, replacing
 DELIMITERS = ",;\t|"
 MOST_CHARACTERS = 10**8  # about a million rows
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # what a spreadsheet would run, behind any apostrophes that guard it
-SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
 
 
 @dataclass(frozen=True)
@@ -122,12 +121,3 @@ def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[
             [_guard(cell) if isinstance(cell, str) else "" if math.isnan(cell) else cell for cell in row]
             for row in (columns, *rows)
         )
-
-
-def read_sexes(path: PathLike) -> dict[str, str]:
-    """Each speaker's sex, "F" or "M", from a table with the columns `speaker` and `sex`."""
-    rows = by_key((row["speaker"], row) for row in read_table(path, ["speaker", "sex"]))
-    for row in rows.values():
-        if row["sex"].lower() not in SEXES:
-            raise InputError(f"{row.place}: 'sex' must be F or M, not {row['sex']!r}")
-    return {speaker: SEXES[row["sex"].lower()] for speaker, row in rows.items()}

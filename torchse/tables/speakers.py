@@ -4,11 +4,22 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from torchse.errors import InputError
 from torchse.files import PathLike
-from torchse.tables.delimited import read_sexes
+from torchse.tables.delimited import by_key, read_table
 from torchse.tables.names import printable
 
+SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
 TIMIT_SPEAKER = re.compile(r"([FM])[A-Z]{3}\d")
+
+
+def read_sexes(path: PathLike) -> dict[str, str]:
+    """Each speaker's sex, "F" or "M", from a table with the columns `speaker` and `sex`."""
+    rows = by_key((row["speaker"], row) for row in read_table(path, ["speaker", "sex"]))
+    for row in rows.values():
+        if row["sex"].lower() not in SEXES:
+            raise InputError(f"{row.place}: 'sex' must be F or M, not {row['sex']!r}")
+    return {speaker: SEXES[row["sex"].lower()] for speaker, row in rows.items()}
 
 
 def sexes_of(paths: Iterable[Path], table: PathLike | None = None) -> dict[Path, str]:
