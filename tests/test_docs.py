@@ -1,6 +1,7 @@
 """The code in the docs and the examples runs, and the docs' links and commands are real."""
 
 import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -10,8 +11,11 @@ from pathlib import Path
 import pytest
 import soundfile
 
+import torchse
 from tests.conftest import AUDIO
+from torchse import presets
 from torchse.apps.main import SUBCOMMANDS, Parser, main
+from torchse.enhancers.explaining import explanations
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -64,15 +68,39 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-def test_docstring_examples():
-    sources = [
-        path for path in (ROOT / "torchse").rglob("*.py") if ">>> " in path.read_text(encoding="utf-8")
-    ]
-    for path in sources:
-        module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
-        failed, attempted = doctest.testmod(module)
-        assert attempted
-        assert not failed
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+SOURCES = sorted(ROOT.glob("torchse/**/*.py"))
+
+
+@pytest.mark.parametrize("name", [module_name(path) for path in SOURCES if b">>> " in path.read_bytes()])
+def test_docstring_examples_run(name, workplace):
+    failed, attempted = doctest.testmod(import_module(name))
+    assert attempted
+    assert not failed
+
+
+def public():
+    """Every class and function that `torchse` or one of its public packages exports."""
+    packages = [torchse, torchse.audio, torchse.metrics, torchse.solvers, torchse.transforms]
+    found = {f"{each.__name__}.{name}": getattr(each, name) for each in packages for name in each.__all__}
+    return {name: each for name, each in found.items() if callable(each) and each is not torchse.InputError}
+
+
+@pytest.mark.parametrize("name", public())
+def test_help_has_every_argument_and_an_example(name):
+    text, _, example = inspect.getdoc(public()[name]).partition(">>> ")
+    explained = re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`|^ +\w+(?:, \w+)*:", text, re.MULTILINE)))
+    assert not set(inspect.signature(public()[name]).parameters) - set(explained)
+    assert example
+
+
+@pytest.mark.parametrize("name", presets.CLASSES)
+def test_help_explains_every_setting_of_a_model(name):
+    model = presets.model_class(name)
+    assert set(explanations(model)) == {field.name for field in model.fields()}
 
 
 def example(name, capsys):
