@@ -21,3 +21,8 @@ def test_words_count_once_each_whatever_their_case_order_or_punctuation(typed, s
 def test_every_apostrophe_is_the_same(mark):
     assert words(f"I{mark}m Zoë{mark}s") == ["im", "zoës"]
     assert recognised(f"I{mark}m", "I'm") == recognised("I'm", f"I{mark}m") == 100
+
+
+def test_chinese_and_japanese_are_marked_by_the_character():
+    assert recognised("我爱南京", "我爱北京。") == 75
+    assert words("ｶﾞｽをOKに") == ["ガ", "ス", "を", "ok", "に"]
