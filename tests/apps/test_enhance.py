@@ -7,6 +7,7 @@ import signal
 import struct
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -16,46 +17,15 @@ import pytest
 import soundfile
 
 import torchse
+from tests.apps.enhancing import NOISY, ON_THE_CPU, enhance, files, get, inside, put, put_several  # noqa: F401
 from tests.audio.making import bext, decibels, encode, hiss, tags_of, voice, wav
-from torchse.apps.main import main
 from torchse.audio.writing import Sink
 from torchse.enhancers.base import Enhancer
-from torchse.jobs import runner
-from torchse.recording.cleaner import Cleaner
+from torchse.recording import batches, pieces
 
-NOISY = voice(16000) + hiss(16000)
-ON_THE_CPU = ["--model", "wiener", "--device", "cpu"]
 COMMAND = ["-m", "torchse", "enhance", *ON_THE_CPU]
 
-
-@pytest.fixture(autouse=True)
-def inside(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def enhance(*words):
-    return main(["enhance", *ON_THE_CPU, *words])
-
-
-def put(name, samples=NOISY, rate=16000, subtype=None, format=None):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    with Path(name).open("wb") as file:
-        soundfile.write(file, samples.T, rate, subtype, format=format or Path(name).suffix[1:])
-
-
-def get(name):
-    return soundfile.read(name)[0].T
-
-
-def files(folder="."):
-    """The content of each file below `folder`, but for the journal."""
-    paths = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".torchse-journal")
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def put_several(count=5):
-    for index in range(count):
-        put(f"in/{index}.wav", NOISY[: 16000 - 2500 * (index * 3 % 5)])
+pytestmark = pytest.mark.usefixtures("inside")
 
 
 class TestFormats:
@@ -230,10 +200,9 @@ class TestSound:
         assert decibels(get("at.wav") - expected, expected) < -90 < without
         assert decibels(get("file.wav") - expected, expected) < -25
 
-    def test_a_long_file_in_blocks_equals_the_whole(self, monkeypatch):
+    def test_a_long_file_in_blocks_equals_the_whole(self):
         noisy = voice(8000, 33) + hiss(2, 8000 * 33) * np.repeat([0.3, 1], 4000 * 33)
         put("a.wav", noisy, 8000, "FLOAT")
-        monkeypatch.setattr(runner, "LONG_SAMPLES", 100_000)
         assert enhance("a.wav", "-o", "b.wav") == 0
         np.testing.assert_allclose(
             get("b.wav"), torchse.enhance(noisy, 8000, "wiener", channel_dim=0), atol=1e-4
@@ -255,14 +224,14 @@ class TestFolders:
         assert enhance("in", "-o", "in/out") == 1
         assert set(files("in/out")) == set(names)
         *errors, closing = capsys.readouterr().err.splitlines()
-        assert closing == "torchse: in/out: 5 cleaned, 3 failed"
+        assert closing == "torchse: in/out: 5 cleaned, 3 failed, 1 left out (not audio: .txt)"
         assert [line.split(" (")[0] for line in sorted(errors)] == [
             "torchse: in/cut.flac: damaged or cut off",
             r"torchse: in/empty\x1b[2J.wav: the file is empty",
             "torchse: in/gone.wav: no such file",
         ]
         assert enhance("in", "-o", "in/out") == 1
-        assert capsys.readouterr().err.endswith("0 cleaned, 5 skipped (already there), 3 failed\n")
+        assert "0 cleaned, 5 skipped (already there), 3 failed" in capsys.readouterr().err
 
     def test_a_name_that_looks_like_a_setting_is_a_file(self):
         put("snr=5/a.wav")
@@ -273,7 +242,7 @@ class TestFolders:
         put_several()
         shapes, forward = [], Enhancer.forward
         with monkeypatch.context() as patch:
-            patch.setattr(Cleaner, "batch_samples", lambda self: 32000)
+            patch.setattr(batches, "batch_samples", lambda model: 32000)
             patch.setattr(
                 Enhancer,
                 "forward",
@@ -357,6 +326,15 @@ class TestNothingLost:
             ("a.wav -o c.wav --max-attenuation nan", "0 dB or more"),
             ("a.wav -o c.wav --device cuda:99", "no device 'cuda:99'"),
             ("a.wav -o c.wav --noise-at 2:1", "START:END"),
+            ("a.wav -o c.wav --keep 1", "START:END"),
+            ("a.wav -o c.wav --model demucs", "the choices are default, "),
+            ("a.wav -o c.wav --model-class torch.nn.Linear", "no weights to load"),
+            ("a.wav -o c.wav --track 0", "1 for the first"),
+            ("a.wav -o c.wav --track 2", "a.wav: has no sound track 2"),
+            ("a.wav -o c.wav --format flac", "is for a folder"),
+            ("a.wav -o c.avi", "only from input of that format"),
+            ("in -o out --format flak", "the nearest is '.flac'"),
+            ("in -o out --report b.wav", "must end in .csv"),
             ("a.wav -o c.wav --noise-at 5:6", "a.wav: it ends before the noise sample"),
             ("a.wav -o c.wav --noise-at 0:0.01", "a.wav: the noise sample is too short"),
             ("a.wav -o c.wav --noise-at 0:1 --noise b.wav", "not allowed with"),
@@ -378,16 +356,17 @@ class TestNothingLost:
         assert cause in line
         assert files() == before
 
-    @pytest.mark.parametrize("long_samples", [1000, 1 << 20])
-    def test_an_input_is_replaced_when_it_is_named_with_overwrite(self, monkeypatch, long_samples):
-        monkeypatch.setattr(runner, "LONG_SAMPLES", long_samples)
-        put("a.wav")
+    @pytest.mark.parametrize("piece_frames", [1, 1 << 22])
+    def test_an_input_is_replaced_when_it_is_named_with_overwrite(self, monkeypatch, piece_frames):
+        monkeypatch.setattr(pieces, "MOST_FRAMES", piece_frames)
+        put("a.wav", np.tile(NOISY, 3))
         assert enhance("a.wav", "-o", "b.wav") == enhance("a.wav", "-o", "a.wav", "--overwrite") == 0
         assert files()["a.wav"] == files()["b.wav"]
 
-    @pytest.mark.parametrize("long_samples", [1000, 1 << 20])
-    def test_a_full_disk_stops_the_job_and_keeps_earlier_files(self, monkeypatch, capsys, long_samples):
+    @pytest.mark.parametrize("piece_frames", [1, 1 << 22])
+    def test_a_full_disk_stops_the_job_and_keeps_earlier_files(self, monkeypatch, capsys, piece_frames):
         put_several()
+        put("in/long.wav", np.tile(NOISY, 3))
         assert enhance("in", "-o", "out") == 0
         before, write = files(), Sink.write
 
@@ -396,18 +375,25 @@ class TestNothingLost:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
         monkeypatch.setattr(Sink, "write", fill_the_disk)
-        monkeypatch.setattr(runner, "LONG_SAMPLES", long_samples)
+        monkeypatch.setattr(pieces, "MOST_FRAMES", piece_frames)
         assert enhance("in", "-o", "out", "--overwrite") == 2
         assert capsys.readouterr().err.count("No space left") == 1
         assert files() == before
 
     @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
     def test_an_interrupted_file_leaves_nothing_behind(self, monkeypatch, number):
-        put("a.wav")
+        put("a.wav", np.tile(NOISY, 60))
         put("b.wav")
-        before = files()
-        monkeypatch.setattr(runner, "LONG_SAMPLES", 1000)
-        monkeypatch.setattr(runner.Recording, "from_model", lambda *_, last: signal.raise_signal(number))
+        before, write, signals = files(), Sink.write, [number]
+
+        def interrupt(sink, block):
+            write(sink, block)
+            while signals:
+                signal.pthread_kill(threading.main_thread().ident, signals.pop())
+
+        monkeypatch.setattr(pieces, "MOST_FRAMES", 1)
+        monkeypatch.setattr(batches, "batch_samples", lambda model: 1)
+        monkeypatch.setattr(Sink, "write", interrupt)
         previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
         try:
             assert enhance("a.wav", "-o", "b.wav", "--overwrite") == 130
@@ -419,18 +405,17 @@ class TestNothingLost:
 class TestProcesses:
     def test_a_killed_job_does_only_what_is_missing(self, capsys):
         put_several(2)
-        put("in/long.wav", np.tile(NOISY, 300))
+        assert enhance("in", "-o", "out") == 0
+        put("in/long.wav", np.tile(NOISY, 600))
         with subprocess.Popen([sys.executable, *COMMAND, "in", "-o", "out"]) as job:
-            while job.poll() is None and not (
-                len(list(Path().glob("out/*.wav"))) == 2 and list(Path().glob("out/.*.part"))
-            ):
+            while job.poll() is None and not list(Path().glob("out/.*.part")):
                 time.sleep(0.002)
             job.kill()
         assert job.returncode == -signal.SIGKILL
         assert not Path("out/long.wav").exists()
         assert enhance("in", "-o", "out") == 0
-        assert capsys.readouterr().err == "torchse: out: 1 cleaned, 2 skipped (already there)\n"
-        assert soundfile.info("out/long.wav").frames == 300 * 16000
+        assert capsys.readouterr().err.endswith("torchse: out: 1 cleaned, 2 skipped (already there)\n")
+        assert soundfile.info("out/long.wav").frames == 600 * 16000
 
     def test_two_torchrun_workers_give_the_files_of_one(self):
         put_several()

@@ -37,9 +37,9 @@ def rumble(channels, seconds, name="rumble.wav"):
 
 def hums(name="hums.wav", layout="5.1", channels=6):
     """A tone of its own in each channel, low enough for an LFE channel. Returns their frequencies."""
-    tones = 40 + 10 * np.arange(channels)
+    tones, order = 40 + 10 * np.arange(channels), "|".join(map(str, range(channels)))
     soundfile.write("bare.wav", 0.3 * np.sin(2 * np.pi * np.outer(np.arange(RATE) / RATE, tones)), RATE)
-    ffmpeg(f"-channel_layout {layout} -i bare.wav {name}")
+    ffmpeg(f"-i bare.wav -af channelmap=channel_layout={layout}:map={order} {name}")
     return list(tones)
 
 

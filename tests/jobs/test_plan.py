@@ -18,7 +18,7 @@ def touch(*names):
 
 
 def targets(*inputs, out="out"):
-    jobs = mirror([Path(name) for name in inputs], Path(out), on_error=pytest.fail)
+    jobs = mirror([Path(name) for name in inputs], Path(out), on_error=pytest.fail).jobs
     return {job.source.as_posix(): job.target.relative_to(out).as_posix() for job in jobs}
 
 
@@ -46,7 +46,7 @@ def test_several_inputs_keep_their_names_and_as_much_of_their_paths_as_tells_the
 def test_an_output_may_not_land_on_another_input():
     touch("data/in/a.wav", "data/in/in/a.wav")
     with pytest.raises(InputError, match=r"data/in/a\.wav is an input"):
-        protect(mirror([Path("data/in")], Path("data"), pytest.fail), [], overwrite=True)
+        protect(mirror([Path("data/in")], Path("data"), pytest.fail).jobs, [], overwrite=True)
 
 
 def test_an_output_may_not_land_on_the_file_that_an_input_links_to():

@@ -1,8 +1,12 @@
-"""Clean files and folders of recordings.
+"""Clean recordings, videos and whole folders.
 
   torchse enhance talk.wav -o clean.wav
-  torchse enhance recordings -o cleaned --max-attenuation 12
+  torchse enhance phone.mp4 -o clean.mp4
+  torchse enhance recordings -o cleaned --report report.csv
   ffmpeg -i talk.mov -f wav - | torchse enhance - -o - > clean.wav
+
+If the result sounds too processed, make the cleaning gentler: --max-attenuation 12 turns
+the noise down by 12 dB at most, and 6 is gentler still.
 
 Trailing key=value words are Hydra overrides of the model's settings.
 """
@@ -15,21 +19,23 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from torchse.apps.allocator import keep_freed_memory
-from torchse.apps.process import device, permanent, worker
-from torchse.apps.progress import Update, progress
-from torchse.apps.terminal import require_new, say
+from torchse.apps.process import described, device, permanent, worker
+from torchse.apps.progress import progress
+from torchse.apps.terminal import require_new
 from torchse.errors import InputError
 
 if TYPE_CHECKING:
+    from torchse.apps.tally import Tally
     from torchse.jobs.journal import Journal
     from torchse.jobs.plan import Job
-    from torchse.jobs.runner import Runner
+    from torchse.jobs.task import Orders
 
 PIPE = "-"
 LATEST_SECONDS = 1e9
@@ -39,67 +45,104 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("words", nargs="+", metavar="INPUT", help="a file, a folder, or - for standard input")
     add("-o", "--output", required=True, metavar="OUT", help="a file, a folder, or - for standard output")
-    add("--model", default="default", metavar="NAME|FILE", help="a bundled model, or one that you trained")
+    add("--overwrite", action="store_true", help="replace outputs that exist")
+    add("--track", type=_track, metavar="N", help="clean only this sound track; the first is 1")
+    add("--report", type=Path, metavar="FILE.csv", help="list each file's levels, SNR and outcome")
+
+    cleaning = parser.add_argument_group("the cleaning")
+    add = cleaning.add_argument
     add("--max-attenuation", type=_decibels, metavar="DB", help="take away no more than this")
-    noise = parser.add_mutually_exclusive_group().add_argument
+    add(
+        "--keep",
+        type=_span,
+        action="append",
+        metavar="START:END",
+        help="seconds to leave untouched; repeatable",
+    )
+    noise = cleaning.add_mutually_exclusive_group().add_argument
     noise("--noise", type=Path, metavar="FILE", help="a recording of the noise alone")
     noise(
         "--noise-at", type=_span, metavar="START:END", help="the seconds of each input that hold only noise"
     )
+    add(
+        "--channels",
+        choices=("linked", "apart"),
+        help="one gain for all, or one each (default: by their voices)",
+    )
     add("--residual", action="store_true", help="write what was removed, not what is left")
-    add("--device", metavar="D", help="cpu, cuda or cuda:N (default: cuda if there is one)")
-    add("--overwrite", action="store_true", help="replace outputs that exist")
+    add("--model", metavar="NAME|FILE", help="one of the models below, or one that you trained")
+    add("--model-class", metavar="package.Class", help="the class of a model file of your own")
+    add("--device", metavar="D", help="cpu, cuda, cuda:N or the untested mps (default: cuda if there is one)")
+
+    add = parser.add_argument_group("folders").add_argument
+    add("--format", metavar="EXT|same", help="the outputs' format; same keeps every name and container")
+    add("--copy-others", action="store_true", help="copy what is not audio too; implies --format same")
+    parser.epilog = _models()
+
+
+def _models() -> str:
+    """Each preset, with the comment that opens its file."""
+    lines = []
+    for file in files("torchse.conf").joinpath("model").iterdir():
+        if file.name.endswith(".yaml"):
+            comment = re.match(r"# *(.*)", file.read_text(encoding="utf-8"))
+            lines.append(f"  {file.name.removesuffix('.yaml'):<17}{comment[1] if comment else ''}".rstrip())
+    return "\n".join(["models:", *sorted(lines, key=lambda line: ("_paper" in line, line))]).replace(
+        "%", "%%"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     keep_freed_memory()
     with permanent():
-        settings = [word for word in arguments.words if _is_setting(word)]
-        inputs = [word for word in arguments.words if word not in settings]
+        arguments.settings = [word for word in arguments.words if _is_setting(word)]
+        inputs = [word for word in arguments.words if word not in arguments.settings]
         _check(inputs, arguments.output)
         import_module("torchse.jobs.runner")
-    if _names_a_file(arguments.output, inputs):
-        return _one_file(inputs[0], settings, arguments)
-    return _folder([Path(word) for word in inputs], settings, arguments)
+    from torchse.apps.tally import Tally, require_replaceable
+
+    tally, (rank, workers) = Tally(), worker()
+    if report := arguments.report:
+        if report.suffix.lower() != ".csv":
+            raise InputError(f"{report}: the report's name must end in .csv")
+        report = report.with_suffix(f".worker{rank}.csv") if rank else report
+        require_replaceable(report, arguments.overwrite)
+        report.parent.mkdir(parents=True, exist_ok=True)
+    if not _names_a_file(arguments.output, inputs):
+        _folder([Path(word) for word in inputs], arguments, tally)
+        tally.close(f"{Path(arguments.output)}{f' (worker {rank})' if workers > 1 else ''}")
+        status = 1 if tally.count("failed") else 0
+    elif rank:
+        return 0
+    else:
+        _one_file(inputs[0], arguments, tally)
+        status = 2 if tally.count("failed") else 0
+    if report:
+        tally.write_report(report)
+    return status
 
 
-@dataclass
-class Tally:
-    """Counts files, and names the bad ones as they come."""
-
-    update: Update = lambda done, total=None: None
-    journal: "Journal | None" = None
-    cleaned: int = 0
-    failures: int = 0
-
-    def advanced(self, share: float) -> None:
-        self.update(share)
-
-    def finished(self, job: "Job") -> None:
-        self.cleaned += 1
-        if self.journal:
-            self.journal.add(job.target)
-
-    def failed(self, error: Exception) -> None:
-        self.failures += 1
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
-        say(cause)
-
-
-def _one_file(word: str, settings: Sequence[str], arguments: argparse.Namespace) -> int:
+def _one_file(word: str, arguments: argparse.Namespace, tally: "Tally") -> None:
     from torchse.audio.faults import about
     from torchse.audio.formats import format_of
-    from torchse.jobs.plan import Job, protect
+    from torchse.jobs import runner
+    from torchse.jobs.journal import Journal
+    from torchse.jobs.plan import SAME, Job, protect
 
-    if worker()[0]:
-        return 0
-    tally, job = Tally(), Job(Path(word), Path(arguments.output))
+    job = Job(Path(word), Path(arguments.output), track=arguments.track)
+    format = job.source.suffix.lower() if _format(arguments) == SAME else _format(arguments)
+    if arguments.copy_others or format not in (None, job.target.suffix.lower() or ".wav"):
+        option = "--copy-others" if arguments.copy_others else "--format"
+        raise InputError(f"{option} is for a folder of outputs, but {arguments.output} names one file")
     if arguments.output != PIPE:
         with about(job.target):
             format_of(job.target)
-        protect([job], _also_read(arguments), arguments.overwrite)
+        (job,) = protect([job], _also_read(arguments), arguments.overwrite)
         require_new(job.target, arguments.overwrite)
-    runner = _runner(settings, arguments, tally)
+    orders = _orders(arguments, tally)
+    if arguments.output != PIPE and (journal := Journal(job.target.parent)).path.is_file():
+        journal.settings = _fingerprint(orders, arguments)
+        orders = replace(orders, journal=journal)
     with ExitStack() as stack:
         # Pipes go through files: some formats are read from their end, and a WAV starts with its length.
         if PIPE in (word, arguments.output):
@@ -111,60 +154,135 @@ def _one_file(word: str, settings: Sequence[str], arguments: argparse.Namespace)
         if arguments.output == PIPE:
             job = job._replace(target=spool / "output.wav")
         with progress("Cleaning", 1) as tally.update:
-            runner.run([job])
-        if arguments.output == PIPE and tally.cleaned:
+            runner.run([job], orders, tally)
+        if arguments.output == PIPE and tally.count("cleaned"):
             with job.target.open("rb") as result:
                 shutil.copyfileobj(result, sys.stdout.buffer)
             sys.stdout.buffer.flush()
-    return 0 if tally.cleaned else 2
 
 
-def _folder(inputs: Sequence[Path], settings: Sequence[str], arguments: argparse.Namespace) -> int:
-    from torchse.jobs.journal import Journal, fingerprint
-    from torchse.jobs.plan import mirror, protect
+def _folder(inputs: Sequence[Path], arguments: argparse.Namespace, tally: "Tally") -> None:
+    from torchse.apps.tally import LEFT_OUT
+    from torchse.jobs import runner
+    from torchse.jobs.copying import copy
+    from torchse.jobs.journal import Journal
+    from torchse.jobs.plan import Job, mirror, protect
 
-    folder, tally = Path(arguments.output), Tally()
-    jobs = mirror(inputs, folder, tally.failed)
-    protect(jobs, _also_read(arguments), arguments.overwrite)
+    def unlisted(error: OSError) -> None:
+        tally.failed(Job(Path(error.filename), folder), error)
+
+    folder, format = Path(arguments.output), _format(arguments)
+    journal = Journal(folder)
+    jobs, others = mirror(inputs, folder, unlisted, format, arguments.track, journal.is_output)
+    if arguments.report:
+        others = _without_report(others, arguments.report, arguments.copy_others)
+    copies = [job for job in others if arguments.copy_others and not _is_itself(job)]
+    jobs = protect(jobs + copies, _also_read(arguments), arguments.overwrite)[: -len(copies) or None]
     if len(inputs) == 1 and not inputs[0].is_dir():
         require_new(jobs[0].target, arguments.overwrite)
-    runner = _runner(settings, arguments, tally)
-    tally.journal = Journal(folder, fingerprint(runner.cleaner, runner.residual, runner.noise_at))
-    if not arguments.overwrite:
-        tally.journal.require_current()
-    folder.mkdir(parents=True, exist_ok=True)
+    orders = replace(_orders(arguments, tally), journal=journal)
 
     # Workers take their shares before they look at what exists, which the others are changing.
     rank, workers = worker()
-    jobs = jobs[rank::workers]
-    missing = [job for job in jobs if arguments.overwrite or not os.path.lexists(job.target)]
-    with ExitStack() as stack:
+    with journal.claimed(_fingerprint(orders, arguments), arguments.overwrite), ExitStack() as stack:
+        missing = [
+            job for job in jobs[rank::workers] if _is_missing(job, journal, arguments.overwrite, tally)
+        ]
         if rank == 0:
             tally.update = stack.enter_context(progress("Cleaning", 1))
-        runner.run(missing)
+        runner.run(missing, orders, tally)
+    for job in copies[rank::workers]:
+        try:
+            copy(job, arguments.overwrite)
+            tally.add(job, "copied")
+        except (InputError, OSError) as error:
+            tally.failed(job, error)
+    for job in () if arguments.copy_others else others[rank::workers]:
+        tally.add(job, LEFT_OUT)
 
-    counts = [f"{tally.cleaned} cleaned"]
-    if skipped := len(jobs) - len(missing):
-        counts.append(f"{skipped} skipped (already there)")
-    if tally.failures:
-        counts.append(f"{tally.failures} failed")
-    say(f"{folder}{f' (worker {rank})' if workers > 1 else ''}: {', '.join(counts)}")
-    return 1 if tally.failures else 0
+
+def _is_missing(job: "Job", journal: "Journal", overwrite: bool, tally: "Tally") -> bool:
+    """Whether a job is still to do. If not, it counts as skipped, or as failed if its target is stale."""
+    if not os.path.lexists(job.target) or (overwrite and not job.in_place):
+        return True
+    try:
+        if (result := journal.earlier(job)) is None:
+            return True
+        tally.add(job, "skipped", result)
+    except (InputError, OSError) as error:
+        tally.failed(job, error)
+    return False
 
 
-def _runner(words: Sequence[str], arguments: argparse.Namespace, tally: Tally) -> "Runner":
+def _is_itself(job: "Job") -> bool:
+    return job.source.exists() and job.target.exists() and job.source.samefile(job.target)
+
+
+def _without_report(others: Sequence["Job"], report: Path, copied: bool) -> list["Job"]:
+    """An earlier report is no input. Any other file of its name is one, even with `--overwrite`."""
+    from torchse.apps.tally import require_replaceable
+
+    kept = []
+    for job in others:
+        if job.source.name == report.name and job.source.resolve() == report.resolve():
+            try:
+                require_replaceable(report, overwrite=False)
+            except InputError:
+                raise InputError(f"{job.source} is an input, and the report would replace it") from None
+        elif copied and job.target.name == report.name and job.target.resolve() == report.resolve():
+            raise InputError(f"{job.source} is to be copied to {report}: give the report another name")
+        else:
+            kept.append(job)
+    return kept
+
+
+def _format(arguments: argparse.Namespace) -> str | None:
+    from torchse.audio.formats import format_of
+    from torchse.jobs.plan import SAME
+
+    if arguments.format is None:
+        return SAME if arguments.copy_others else None
+    if (name := arguments.format.lower().lstrip(".")) == SAME:
+        return SAME
+    format_of(Path(f"name.{name}"))
+    return f".{name}"
+
+
+def _orders(arguments: argparse.Namespace, tally: "Tally") -> "Orders":
     from torchse import presets
+    from torchse.enhancers.adapter import as_enhancer
     from torchse.jobs.noise import with_noise_from
-    from torchse.jobs.runner import Runner
+    from torchse.jobs.task import Orders
     from torchse.recording.cleaner import Cleaner
 
-    settings = dict(map(_setting, words))
-    model = presets.load(str(settings.pop("model", arguments.model)), **settings)
-    cleaner = Cleaner(model.to(device(arguments.device)), arguments.max_attenuation)
-    runner = Runner(cleaner, tally, arguments.residual, noise_at=arguments.noise_at)
+    settings = dict(map(_setting, arguments.settings))
+    name = settings.pop("model", arguments.model)
+    cls = presets.import_class(arguments.model_class) if arguments.model_class else None
+    if cls and name is None:
+        module = presets.construct(cls, settings).eval()
+        if next(module.parameters(), None) is not None:
+            raise InputError(f"{arguments.model_class} has weights: name their file with --model")
+    else:
+        module = presets.load("default" if name is None else name, into=cls, **settings)
+    where = device(arguments.device)
+    tally.opening = "" if arguments.device == "cpu" else f"using {described(where)}"
+    cleaner = Cleaner(
+        as_enhancer(module).to(where),
+        arguments.max_attenuation,
+        arguments.channels or "auto",
+        tuple(arguments.keep or ()),
+        arguments.residual,
+    )
     if arguments.noise:
-        runner.cleaner, runner.noise_rate = with_noise_from(cleaner, arguments.noise)
-    return runner
+        cleaner = with_noise_from(cleaner, arguments.noise)
+    return Orders(cleaner, arguments.noise_at, arguments.overwrite)
+
+
+def _fingerprint(orders: "Orders", arguments: argparse.Namespace) -> str:
+    from torchse.jobs.journal import fingerprint
+
+    own_settings = sorted(arguments.settings) if arguments.model_class else None  # a module lists none itself
+    return fingerprint(orders.cleaner, orders.noise_at, arguments.track, own_settings)
 
 
 def _check(inputs: Sequence[str], output: str) -> None:
@@ -233,6 +351,12 @@ def _decibels(text: str) -> float:
         if float(text) >= 0:
             return float(text)
     raise argparse.ArgumentTypeError(f"must be 0 dB or more, not '{text}'")
+
+
+def _track(text: str) -> int:
+    if text.isdecimal() and int(text) > 0:
+        return int(text) - 1
+    raise argparse.ArgumentTypeError(f"must be 1 for the first sound track, 2 for the second, not '{text}'")
 
 
 def _span(text: str) -> tuple[float, float]:

@@ -52,6 +52,14 @@ def device(name: str | None) -> "torch.device":
     return torch.device(chosen)
 
 
+def described(device: "torch.device") -> str:
+    import torch
+
+    if device.type == "cuda":
+        return f"{device} ({torch.cuda.get_device_name(device)})"
+    return "the CPU" if device.type == "cpu" else str(device)
+
+
 def _fault_of(card: str) -> str | None:
     """Why a first kernel fails. A card that torch has no code for still counts as available."""
     import torch

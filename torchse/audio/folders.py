@@ -12,11 +12,29 @@ from torchse.files import PathLike
 def find(
     folder: PathLike, *, skip: PathLike | None = None, on_error: Callable[[OSError], None] | None = None
 ) -> list[Path]:
-    """The files in `folder` and below that have an audio extension, in either case, sorted.
+    """The files in `folder` and below that have an audio or video extension, in either case, sorted.
 
     Hidden names and the subfolder `skip` are left out. Links are followed, unless they lead back up.
     A folder that cannot be listed raises its error, or hands it to `on_error`.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for name in ("a.WAV", "._a.wav", "a.txt"):
+    ...         Path(folder, name).touch()
+    ...     [path.name for path in find(folder)]
+    ['a.WAV']
     """
+    return list(filter(is_audio, files_in(folder, skip=skip, on_error=on_error)))
+
+
+def is_audio(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES)
+
+
+def files_in(
+    folder: PathLike, *, skip: PathLike | None = None, on_error: Callable[[OSError], None] | None = None
+) -> list[Path]:
+    """`find`, for files of any kind."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: no such folder")
     skipped = skip and Path(os.path.realpath(skip))
@@ -35,7 +53,7 @@ def find(
                 real = path.resolve()
                 if real != skipped and not any(seen.is_relative_to(real) for seen in above):
                     yield from walk(path, (*above, real))
-            elif entry.name.lower().endswith(SUFFIXES):
+            else:
                 yield path
 
     return sorted(walk(Path(folder), (Path(folder).resolve(),)))

@@ -107,6 +107,11 @@ def format_of(path: Path) -> str:
     return WRITTEN.get(suffix) or MUXED[suffix].name
 
 
+def holds_several_tracks(path: Path) -> bool:
+    muxer = MUXED.get(path.suffix.lower())
+    return muxer is not None and muxer.name in SEVERAL_TRACKS
+
+
 def encoding(path: Path, like: Header) -> Encoding:
     """The format that `path` names, with the sample format of `like` or the nearest that it has."""
     format = format_of(path)

@@ -7,21 +7,18 @@ from torchse.audio.reading import reading
 from torchse.enhancers.base import NOISE_SECONDS
 from torchse.errors import InputError
 from torchse.recording.cleaner import Cleaner
-
-Span = tuple[float, float]
+from torchse.recording.pieces import Span
 
 
 def with_noise_from(
-    cleaner: Cleaner, path: Path, span: Span | None = None, name: object = None
-) -> tuple[Cleaner, int]:
-    """Add a file, or a span of it in seconds, as the noise sample. Also return the file's rate."""
+    cleaner: Cleaner, path: Path, span: Span | None = None, name: object = None, track: int = 0
+) -> Cleaner:
+    """Add a file's sound track, or a span of it in seconds, as the noise sample."""
     start, stop = span or (0, NOISE_SECONDS)
-    with reading(path, name) as source:
+    with reading(path, name, track, warn=span is None) as source:
         rate = source.header.sample_rate
         sample = source.span(round(start * rate), round(min(stop, start + NOISE_SECONDS) * rate))
     with about(source.name):
         if not sample.numel():
             raise InputError(f"it ends before the noise sample at {start:g}:{stop:g} s")
-        cleaner = cleaner.with_noise(sample, rate)
-        cleaner.model.blocks(cleaner.noise)  # the model's own objections, while the file can be named
-    return cleaner, rate
+        return cleaner.with_noise(sample, rate)

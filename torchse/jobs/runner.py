@@ -1,149 +1,166 @@
-"""Running jobs: short files in batches and long ones in blocks, with a bad file costing only itself."""
+"""Running jobs: all cores read ahead and write behind, and pieces of any files share the model's batches."""
 
 import errno
-import math
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Protocol
 
 import torch
-from torch import Tensor
 
-from torchse.audio import formats
 from torchse.audio.faults import about
-from torchse.audio.header import Header
-from torchse.audio.reading import reading
-from torchse.audio.writing import writing
-from torchse.enhancers.base import groups
-from torchse.enhancers.streaming import block_samples
 from torchse.errors import InputError
-from torchse.jobs.noise import Span, with_noise_from
-from torchse.jobs.overlap import ahead, behind
+from torchse.jobs.journal import Result
 from torchse.jobs.plan import Job
-from torchse.recording.cleaner import Cleaner
-from torchse.recording.recording import Recording
+from torchse.jobs.task import Orders, Task
+from torchse.recording import batches
+from torchse.recording.pieces import MOST_SAMPLES, Piece
 
-# Files are resampled and linked on the CPU, so its block size bounds them on any device.
-LONG_SAMPLES = block_samples(torch.device("cpu"))
-WRITERS = 4  # each waits for the disk far longer than it encodes
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
+CORE_SAMPLES = 3 << 20  # that a core works on: 30 s of stereo at 48 kHz
+LARGEST_BATCH = 1 << 24
+LEAST_BATCHES = 4  # of a run, if they can be of CORE_SAMPLES: with one, nothing would overlap
+MOST_FILES_AHEAD = 256
+SPARE_WRITERS = 2  # a writer waits for the disk longer than it encodes
 
 
 class Observer(Protocol):
     """Is told how a run goes, by one of its threads at a time."""
 
     def advanced(self, share: float) -> None: ...
-    def finished(self, job: Job) -> None: ...
-    def failed(self, error: Exception) -> None: ...
+    def finished(self, job: Job, result: Result) -> None: ...
+    def failed(self, job: Job, error: Exception) -> None: ...
 
 
-class Loaded(NamedTuple):
-    job: Job
-    header: Header
-    recording: Recording
-    samples: Tensor
+def run(jobs: Sequence[Job], orders: Orders, observer: Observer) -> None:
+    """Do `jobs`, with the model in this thread. A bad file costs only itself; a full disk ends the run."""
+    cores = torch.get_num_threads()
+    with ExitStack() as stack:
+        runner = _Runner(orders, observer, cores)
+        stack.callback(torch.set_num_threads, cores)
+        stack.callback(runner.abandon)
+        stack.callback(runner.writers.shutdown, cancel_futures=True)
+        stack.callback(runner.readers.shutdown, cancel_futures=True)
+        runner.run(jobs)
 
 
-@dataclass
-class Runner:
-    """`noise_rate` is the rate of the cleaner's noise file; `noise_at` takes one from each recording."""
+class _Runner:
+    """Batches follow from the files alone, not from which thread was faster, so every run gives the same."""
 
-    cleaner: Cleaner
-    observer: Observer
-    residual: bool = False
-    noise_rate: float = math.inf
-    noise_at: Span | None = None
+    def __init__(self, orders: Orders, observer: Observer, cores: int) -> None:
+        self.orders, self.observer, self.cores = orders, observer, cores
+        self.readers, self.writers = (
+            ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
+            for count in (cores, cores + SPARE_WRITERS)
+        )
+        self.lock = threading.Lock()
+        self.tasks: list[Task] = []
+        self.failed: set[Job] = set()
+        self.reading: deque[tuple[Task, Future[Piece | None]]] = deque()
+        self.writing: deque[tuple[Task, Future[None]]] = deque()
+        self.latest_write: dict[Task, Future[None]] = {}
+        self.held = 0  # samples from the start of their reading to the end of their writing
+        self.in_reading = self.done = self.total = 0
 
     def run(self, jobs: Sequence[Job]) -> None:
-        self.lock = threading.Lock()
-        self.sizes = dict(self._measure(jobs))
-        self.done, self.total = 0, sum(self.sizes.values())
-        short = [job for job, size in self.sizes.items() if size < LONG_SAMPLES and not self.noise_at]
-        self.long = sorted(self.sizes.keys() - short)
-        order = groups([self.sizes[job] for job in short], self.cleaner.batch_samples())
-        batches = (list(self._load([short[index] for index in group])) for group in order)
-        with ahead(batches) as loaded, behind(self._write_all) as write:
-            for batch in loaded:
-                recordings, noisy = [item.recording for item in batch], [item.samples for item in batch]
-                clean = self.cleaner.whole(recordings, noisy)
-                write([(item.job, item.header, samples) for item, samples in zip(batch, clean, strict=True)])
-        for job in self.long:
-            with self._contained():
-                self._stream(job)
-                self._finish(job)
+        self.tasks = sorted(filter(None, self.readers.map(self._task, jobs)), key=lambda task: -task.samples)
+        self.total = sum(task.samples for task in self.tasks)
+        size = min(self.orders.cleaner.batch_samples(), LARGEST_BATCH)
+        size = min(size, max(self.total // LEAST_BATCHES, CORE_SAMPLES))
+        self.ahead = max(size, min(self.cores * CORE_SAMPLES, MOST_SAMPLES // 2))
+        self.most_held = max(3 * size, min(2 * self.ahead + size, MOST_SAMPLES))
 
-    def _measure(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, int]]:
-        """The samples that each file declares. One that declares none counts as long."""
-        for job in jobs:
-            size = None
-            with self._contained(), reading(job.source, job.name) as source:
-                size = (source.header.frames or LONG_SAMPLES) * source.header.channels
-            if size:
-                yield job, size
+        waiting, batch, gathered = deque(self.tasks), list[tuple[Task, Piece | None]](), 0
+        self._read_ahead(waiting)
+        while self.reading:
+            task, coming = self.reading.popleft()
+            batch.append((task, coming.result()))
+            gathered += task.piece_samples
+            self.in_reading -= self._share(task)
+            if task.job in self.failed:
+                task.reader.close()
+            elif not task.all_read:
+                waiting.appendleft(task)
+            self._read_ahead(waiting)
+            if not self.reading or gathered + self.reading[0][0].piece_samples > size:
+                self._clean(batch)
+                batch, gathered = [], 0
+                self._read_ahead(waiting)
+        while self.writing:
+            self._await_write()
 
-    def _load(self, jobs: Sequence[Job]) -> Iterator[Loaded]:
-        for job in jobs:
-            with self._contained(), reading(job.source, job.name) as source:
-                samples = next(source.blocks(LONG_SAMPLES / source.header.channels))
-                if samples.numel() < LONG_SAMPLES:
-                    yield Loaded(job, source.header, self._recording(job, source.header), samples)
-                else:  # its header only guessed
-                    self.long.append(job)
+    def abandon(self) -> None:
+        for task in self.tasks:
+            task.abandon()
 
-    def _write_all(self, batch: list[tuple[Job, Header, Tensor]]) -> None:
-        with ThreadPoolExecutor(WRITERS) as threads:
-            list(threads.map(lambda item: self._write(*item), batch))
+    def _read_ahead(self, waiting: deque[Task]) -> None:
+        """Start to read as many pieces as memory allows, and at least one if none is held."""
+        while waiting and (not self.reading or self.in_reading + self._share(waiting[0]) <= self.ahead):
+            while self.held and self.held + waiting[0].piece_samples > self.most_held:
+                if not self.writing:
+                    return
+                self._await_write()
+            task = waiting.popleft()
+            self.held += task.piece_samples
+            self.in_reading += self._share(task)
+            self.reading.append((task, self.readers.submit(self._read, task)))
 
-    def _write(self, job: Job, header: Header, samples: Tensor) -> None:
-        with self._contained():
-            with writing(job.target, header) as sink:
-                sink.write(samples)
-            self._finish(job)
+    def _share(self, task: Task) -> int:
+        """Of the reading ahead. A long file stays open, so no more of them are read at once than cores."""
+        least = self.ahead // (self.cores if task.samples > task.piece_samples else MOST_FILES_AHEAD)
+        return max(task.piece_samples, least)
 
-    def _stream(self, job: Job) -> None:
-        cleaner = self.cleaner
-        if self.noise_at:
-            cleaner, _ = with_noise_from(cleaner, job.source, self.noise_at, job.name)
-        with reading(job.source, job.name) as source:
-            header, done = source.header, 0
-            recording = self._recording(job, header)
-            with (
-                writing(job.target, header) as sink,
-                ahead(source.blocks(LONG_SAMPLES // header.channels)) as blocks,
-                behind(sink.write) as write,
-            ):
-                for block in cleaner.blocks(recording, blocks):
-                    write(block)
-                    done += block.shape[-1]
-                    share = min(done / (header.frames or math.inf), 1)
-                    self.observer.advanced((self.done + share * self.sizes[job]) / self.total)
+    def _clean(self, batch: Sequence[tuple[Task, Piece | None]]) -> None:
+        batches.run([piece for task, piece in batch if piece and task.job not in self.failed])
+        for task, piece in batch:
+            write = self.writers.submit(self._write, task, piece, self.latest_write.get(task))
+            self.latest_write[task] = write
+            self.writing.append((task, write))
 
-    def _recording(self, job: Job, header: Header) -> Recording:
-        model = self.cleaner.model
-        if self.noise_rate < min(header.sample_rate, model.sample_rate):
-            raise InputError(
-                f"{job.name or job.source}: the noise sample is at {self.noise_rate} Hz, so it says nothing"
-                f" of this file's noise above {self.noise_rate / 2:g} Hz"
-            )
-        with about(job.target):
-            return Recording(header, model, formats.encoding(job.target, header).ceiling, self.residual)
+    def _await_write(self) -> None:
+        task, write = self.writing.popleft()
+        write.result()
+        self.held -= task.piece_samples
 
-    def _finish(self, job: Job) -> None:
-        with self.lock:
-            self.done += self.sizes[job]
-            self.observer.finished(job)
-            self.observer.advanced(self.done / self.total)
+    def _task(self, job: Job) -> Task | None:
+        with self._contained(job):
+            return Task(job, self.orders)
+        return None
+
+    def _read(self, task: Task) -> Piece | None:
+        with self._contained(task.job):
+            return task.read()
+        return None
+
+    def _write(self, task: Task, piece: Piece | None, previous: Future[None] | None) -> None:
+        with self._contained(task.job):
+            if piece and task.job not in self.failed:
+                with about(task.name):
+                    piece.finish()
+        if previous:
+            previous.result()
+        with self._contained(task.job):
+            if piece and task.job not in self.failed:
+                result = task.write(piece, first=previous is None)
+                with self.lock:
+                    self.done += piece.size
+                    self.observer.advanced(min(self.done / self.total, 1))
+                    if result:
+                        self.observer.finished(task.job, result)
+        if task.job in self.failed:
+            task.writer.close()
 
     @contextmanager
-    def _contained(self) -> Iterator[None]:
-        """Report one file's error and go on, unless the disk is full."""
+    def _contained(self, job: Job) -> Iterator[None]:
+        """Report one file's first error and go on, unless the disk is full."""
         try:
             yield
         except (InputError, OSError) as error:
             if isinstance(error, OSError) and error.errno in FULL_DISK:
                 raise
             with self.lock:
-                self.observer.failed(error)
+                if job not in self.failed:
+                    self.failed.add(job)
+                    self.observer.failed(job, error)

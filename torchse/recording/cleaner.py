@@ -1,8 +1,7 @@
 """A model with everything that a user chose, ready for recordings at any rate."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -78,19 +77,6 @@ class Cleaner:
     def clean(self, recording: Recording, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
         """The output for one recording that comes in blocks `(channels, time)`."""
         return (block for _, block in batches.cleaned(recording.pieces(blocks), self.batch_samples()))
-
-    def whole(self, recordings: Sequence[Any], samples: Sequence[Tensor]) -> list[Tensor]:
-        own = replace(self, residual=any(each.residual for each in recordings))
-        made = [own.recording(each.header, each.ceiling) for each in recordings]
-        parts: dict[Recording, list[Tensor]] = {each: [] for each in made}
-        pieces = (piece for each, block in zip(made, samples, strict=True) for piece in each.pieces([block]))
-        for piece, block in batches.cleaned(pieces, 1 << 40):
-            parts[piece.recording].append(block)
-        return [torch.cat(blocks, -1) for blocks in parts.values()]
-
-    def blocks(self, recording: Any, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
-        own = replace(self, residual=recording.residual)
-        return own.clean(own.recording(recording.header, recording.ceiling), blocks)
 
     @property
     def _name(self) -> str:
