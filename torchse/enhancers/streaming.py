@@ -49,8 +49,9 @@ Stream = Any
 
 def without_autocast(device: torch.device) -> AbstractContextManager[object]:
     """Powers and their ratios span far more than float16 holds, and need more digits than bfloat16 has."""
-    active = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
-    return torch.autocast(device.type, enabled=False) if active else nullcontext()
+    kind = device.type
+    active = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+    return torch.autocast(kind, enabled=False) if active else nullcontext()
 
 
 class BlockProcessor(Protocol):

@@ -74,7 +74,8 @@ class Stream:
 
     def feed(self, block: Tensor | np.ndarray) -> Tensor:
         """Take the next floating-point block, of any size, and return the samples that are ready."""
-        samples = require_floats(as_tensor(block)).to(self._like, copy=True)  # drivers reuse their buffers
+        # A copy, since drivers reuse their buffers.
+        samples = require_floats(as_tensor(block)).to(self._like, copy=isinstance(block, Tensor))
         if self._shape is None and samples.ndim:
             require_time_last(samples.shape, "a block")
             self._check(samples.shape[:-1])
@@ -144,7 +145,7 @@ class LiveStream(Stream):
         """Whole hops, so that what counts as a spike does not depend on the size of the blocks."""
         size = self._waiting.put(rows).shape[-1]
         rows = self._waiting.take(size if last else size - size % self.hop_length)
-        if not rows.shape[-1] or (rows.is_cpu and float(rows.abs().max()) <= 1):
+        if not rows.shape[-1] or (rows.is_cpu and abs(rows.numpy()).max() <= 1):
             return rows
         hops = pad(rows, (0, -rows.shape[-1] % self.hop_length)).unflatten(-1, (-1, self.hop_length))
         return without_spikes(hops).flatten(-2)[:, : rows.shape[-1]]

@@ -12,15 +12,14 @@ def smooth(values: Tensor, decay: float, previous: Tensor | None = None) -> Tens
 
     `previous` is `y[-1]`, `(..., 1, bands)`, and is zero if not given.
     """
-    return _scan(
-        values * (1 - decay), decay, torch.zeros_like(values[..., :1, :]) if previous is None else previous
-    )
+    previous = torch.zeros_like(values[..., :1, :]) if previous is None else previous
+    if values.shape[-2] == 1:
+        return torch.add(values * (1 - decay), previous, alpha=decay)
+    return _scan(values * (1 - decay), decay, previous)
 
 
 def _scan(values: Tensor, decay: float, previous: Tensor) -> Tensor:
     frames = values.shape[-2]
-    if frames == 1:
-        return values + decay * previous
     size = min(frames, CHUNK)
     steps = torch.arange(size + 1, dtype=values.dtype, device=values.device)
     # Column 0 weighs the value before the chunk. Vanishing weights would be denormal, which is slow.

@@ -9,6 +9,8 @@ from torchse.errors import InputError
 def overlap_add(frames: Tensor, hop_length: int, window: Tensor | None = None) -> Tensor:
     """The sum of `(..., frames, size)`, each `hop_length` after the one before, and times any `window`."""
     *batch, count, size = frames.shape
+    if count == 1:  # as in a live stream, where each operation counts
+        return frames[..., 0, :].clone() if window is None else frames[..., 0, :] * window
     pieces = frames.split(hop_length, -1)
     hops = frames.new_zeros(*batch, count + len(pieces) - 1, hop_length)
     for part, piece in enumerate(pieces):

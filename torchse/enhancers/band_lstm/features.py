@@ -32,7 +32,7 @@ def power(spectrum: Tensor) -> Tensor:
 def band_power(spectrum: Tensor, shapes: Tensor) -> Tensor:
     """`(..., BANDS)`, with a floor 90 dB under the frame, where rounding errors start."""
     bands = times(power(spectrum), shapes.T)
-    return bands + 1e-9 * bands.sum(-1, keepdim=True)
+    return bands.add(bands.sum(-1, keepdim=True), alpha=1e-9)
 
 
 def ratios(bands: Tensor, means: Tensor, profile: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -59,17 +59,18 @@ def taps(low: Tensor, before: Tensor, turn: Tensor) -> tuple[Tensor, Tensor]:
 
     Those are each bin of `low`, the same in the frame before, and the bins above and below.
     """
-    earlier = torch.cat([before, low[:, :-1]], 1)[:, :, :-1] * turn
-    parts = [low[:, :, :-1], earlier, low[:, :, 1:], pad(low, (0, 0, 1, 0))[:, :, :-2]]
-    return torch.stack([part[..., 0] for part in parts], 2), torch.stack([part[..., 1] for part in parts], 2)
+    earlier = before if low.shape[1] == 1 else torch.cat([before, low[:, :-1]], 1)
+    earlier, low = (earlier[:, :, :-1] * turn).movedim(-1, 0), low.movedim(-1, 0)
+    real, imaginary = torch.stack([low[..., :-1], earlier, low[..., 1:], pad(low, (1, -2))], 3).unbind()
+    return real, imaginary
 
 
 def phases(real: Tensor, imaginary: Tensor) -> Tensor:
     """Each bin's phase against the frame before and the bin above: `(batch, frames, bins, 4)`."""
-    energy = real * real + imaginary * imaginary
-    scale = (
-        energy[:, :, :1] + energy[:, :, 1:3] + (1e-7 * energy[:, :, :1].sum(-1, keepdim=True) + SILENT_POWER)
+    energy = (real * real).addcmul_(imaginary, imaginary)
+    (x, u, _), (y, v, _), (own, other, _) = (
+        part.split_with_sizes([1, 2, 1], 2) for part in (real, imaginary, energy)
     )
-    cosine = real[:, :, :1] * real[:, :, 1:3] + imaginary[:, :, :1] * imaginary[:, :, 1:3]
-    sine = imaginary[:, :, :1] * real[:, :, 1:3] - real[:, :, :1] * imaginary[:, :, 1:3]
+    scale = (own + other).add_(own.sum(-1, keepdim=True), alpha=1e-7).add_(SILENT_POWER)
+    cosine, sine = (x * u).addcmul_(y, v), (y * u).addcmul_(x, v, value=-1)
     return 2 * torch.cat([cosine / scale, sine / scale], 2).mT

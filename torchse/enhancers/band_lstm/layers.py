@@ -7,16 +7,20 @@ from torch.nn.functional import linear
 from torchse.products import product
 
 
+def _plain(rows: Tensor) -> bool:
+    return rows.numel() < 4096 or torch.is_grad_enabled()
+
+
 def times(rows: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
     """`rows @ matrix + bias`, by the fastest route if there are many rows and no gradient is wanted."""
-    if torch.is_grad_enabled() or rows.numel() < 4096:
-        return linear(rows, matrix.T, bias)
+    if _plain(rows):
+        return rows @ matrix if bias is None else linear(rows, matrix.T, bias)
     return product(rows.flatten(0, -2), matrix, bias).unflatten(0, rows.shape[:-1])
 
 
 class Linear(nn.Linear):
     def forward(self, rows: Tensor) -> Tensor:
-        return times(rows, self.weight.T, self.bias)
+        return linear(rows, self.weight, self.bias) if _plain(rows) else times(rows, self.weight.T, self.bias)
 
 
 def recur(lstm: nn.LSTM, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, ...]:

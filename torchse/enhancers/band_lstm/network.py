@@ -174,10 +174,10 @@ def _low(spectrum: Tensor) -> Tensor:
 
 def _filter(real: Tensor, imaginary: Tensor, filters: Tensor) -> list[Tensor]:
     """The real and imaginary parts `(batch, frames, filter_bins)` of the filtered low bins."""
-    along, across = (0.5 * filters.contiguous().to(real.dtype).tanh()).chunk(2, 2)
+    along, across = filters.contiguous().to(real.dtype).tanh().chunk(2, 2)
     return [
-        real[:, :, 0] + (along * real - across * imaginary).sum(2),
-        imaginary[:, :, 0] + (along * imaginary + across * real).sum(2),
+        real[:, :, 0].add((along * real).addcmul_(across, imaginary, value=-1).sum(2), alpha=0.5),
+        imaginary[:, :, 0].add((along * imaginary).addcmul_(across, real).sum(2), alpha=0.5),
     ]
 
 

@@ -27,6 +27,9 @@ class TopBands(nn.Module):
         centres = 256 * torch.logspace(0, 1, TOP_BANDS, base=1 + (TOP_BINS - 1) / 256) - 256
         self.shapes: Tensor
         self.register_buffer("shapes", triangles(centres, TOP_BINS), persistent=False)
+        self.pooling: Tensor
+        pooling = torch.eye(BANDS // POOLED).repeat_interleave(POOLED, 0) / POOLED
+        self.register_buffer("pooling", pooling, persistent=False)
         self.encode = Linear(2 * TOP_BANDS + 2 * BANDS // POOLED, size)
         self.mix = Linear(size, size)
         self.gain_head = Linear(size, TOP_BANDS)
@@ -40,9 +43,9 @@ class TopBands(nn.Module):
         """
         heard, total = power(top[:, :, :TOP_BINS]), bands.sum(-1, keepdim=True)
         whole = total + heard.sum(-1, keepdim=True)
-        heard = heard + (1e-11 * whole + SILENT_POWER)
-        shapes = self.shapes[:, : heard.shape[-1]]
-        pooled, opened = (part.unflatten(-1, (-1, POOLED)).mean(-1) for part in (bands, gains))
+        heard = heard.add(whole, alpha=1e-11).add_(SILENT_POWER)
+        shapes, pooling = self.shapes[:, : heard.shape[-1]], self.pooling
+        pooled, opened = times(bands, pooling), times(gains, pooling)
         # Digital silence counts for nothing.
         pause = ((1 - opened.mean(-1, keepdim=True)) ** 6 + 1e-3).detach() * (whole > 1e3 * SILENT_POWER)
         weighted = torch.cat([heard.log() * pause, pause], -1)
@@ -57,11 +60,10 @@ class TopBands(nn.Module):
         noise, notch = noise + notch, notch.exp()
 
         widths = shapes.sum(1) + 1e-6  # a band past the highest bin reads as silence
-        level = torch.log(times(heard * notch.square(), shapes.T) / widths + (1e-11 * total + SILENT_POWER))
-        over_noise = (level - times(noise, shapes.T) / widths) * (widths > 1e-3)
-        against_frame = torch.cat([level, torch.log(pooled + SILENT_POWER)], -1) - torch.log(
-            total + SILENT_POWER
-        )
+        level = (times(heard * notch * notch, shapes.T) / widths).add_(total, alpha=1e-11)
+        logs = torch.cat([level, pooled, total], -1).add_(SILENT_POWER).log()
+        over_noise = (logs[..., :TOP_BANDS] - times(noise, shapes.T) / widths) * (widths > 1e-3)
+        against_frame = logs[..., :-1] - logs[..., -1:]
         told = torch.cat([over_noise / 2.5, (against_frame + 10) / 5, 3 * opened - 1.5], -1).clamp(-6, 6)
         gain = times(self.gain_head(relu_(self.mix(relu_(self.encode(told))))).sigmoid(), shapes) * notch
         beyond = top.shape[2] - TOP_BINS
