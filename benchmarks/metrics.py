@@ -13,7 +13,7 @@ from torchse.data.mixing import mix
 from torchse.metrics import METRICS
 
 ON_THE_HOUR = ("si_sdr", "segmental_snr")
-ON_THE_BATCH = (*ON_THE_HOUR, "pesq", "stoi", "i3")
+ON_THE_BATCH = (*ON_THE_HOUR, "stoi", "i3")
 
 
 def _pair_by_pair(function: Callable[[Tensor, Tensor, int], object], workload: Workload) -> None:
@@ -40,6 +40,6 @@ def rows(bench: Bench) -> Iterator[Row]:
         for (name, interface), run in runs.items():
             if names is METRICS and interface == "function":
                 run()  # a first call imports libraries, and might pass for a long run
-            yield bench.measure(run).row(
+            yield bench.measure(run, least_rounds=2).row(
                 f"`{name}`", interface, workload.name, audio_seconds=workload.seconds
             )

@@ -1,7 +1,6 @@
-"""Word error rates of whisper-tiny, before and after `default`, at several attenuation limits.
+"""Word error rates of whisper-tiny, before and after a model, at several attenuation limits.
 
-    pip install transformers jiwer
-    python -m benchmarks.recognition data/speech/valid data/noise/valid
+    python -m benchmarks.recognition data/speech/valid data/noise/valid [--model FILE]
 
 The reference is whisper's own transcript of the clean speech.
 """
@@ -9,15 +8,17 @@ The reference is whisper's own transcript of the clean speech.
 import argparse
 import math
 from collections import defaultdict
+from functools import partial
 
-import jiwer
 import numpy as np
 import torch
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 import torchse
 from torchse.data.corpus import Corpus
 from torchse.data.mixing import mix, unit_rms
+from torchse.metrics.recognition import marked_words, transcribe, word_error_rate
+from torchse.report.comparison import interval
+from torchse.report.statistics import summarise
 
 RATE, SECONDS = 16000, 29  # whisper hears 30 s at a time
 SNRS = (0, 5, 10, 20)
@@ -44,48 +45,32 @@ def mixtures(speech, noise, count):
     return torch.stack(clean), torch.stack(noisy)
 
 
-def recogniser():
-    processor = WhisperProcessor.from_pretrained("openai/whisper-tiny")
-    model = WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny", dtype=torch.bfloat16)
-
-    def transcribe(signals):
-        texts = []
-        for batch in signals.split(16):
-            features = processor(list(batch.numpy()), sampling_rate=RATE, return_tensors="pt").input_features
-            tokens = model.generate(features.to(model.dtype), language="en", max_new_tokens=140)
-            texts += processor.batch_decode(tokens, skip_special_tokens=True)
-        return [processor.tokenizer.basic_normalize(text).strip() for text in texts]
-
-    return transcribe
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech")
     parser.add_argument("noise")
-    parser.add_argument("--model", default="default")
+    parser.add_argument("--model", default="default", help="a preset or a model file")
+    parser.add_argument("--recogniser", default="openai/whisper-tiny")
     parser.add_argument("--passages", type=int, default=48, help="a multiple of 4")
     parser.add_argument("--limits", type=float, nargs="+", default=[12, 20, 30, math.inf], metavar="DB")
     arguments = parser.parse_args()
 
-    transcribe = recogniser()
-    clean, noisy = mixtures(arguments.speech, arguments.noise, arguments.passages)
-    references = transcribe(clean)
-    words = np.array([len(text.split()) for text in references])
-    print(f"{words.sum()} words. Errors in %, at {SNRS} dB; over all; the change, with its 95% interval")
+    hear = partial(transcribe, sample_rate=RATE, recogniser=arguments.recogniser, language="en")
     model, before = torchse.load(arguments.model), None
+    clean, noisy = mixtures(arguments.speech, arguments.noise, arguments.passages)
+    references = hear(clean)
+    words = np.array([len(marked_words(text)) for text in references])
+    print(f"{words.sum()} words. Errors in %, at {SNRS} dB; over all; the change, with its 95% interval")
     for limit in [0, *arguments.limits]:
-        texts = transcribe(model(noisy, max_attenuation=limit))
-        # Capped, so that one passage where whisper repeats itself does not decide the mean.
-        errors = words * np.array([min(jiwer.wer(*pair), 1) for pair in zip(references, texts, strict=True)])
+        heard = hear(
+            torchse.enhance(one, RATE, model=model, max_attenuation=limit) if limit else one for one in noisy
+        )
+        errors = words * np.array(list(map(word_error_rate, heard, references)))
         before = errors if before is None else before
         by_snr = 100 * errors.reshape(-1, len(SNRS)).sum(0) / words.reshape(-1, len(SNRS)).sum(0)
-        change = 100 * (errors - before) / words.mean()
-        interval = f"{change.mean():+.1f} ± {2 * change.std() / len(change) ** 0.5:.1f}"
-        print(
-            f"limit {limit:g} dB: {by_snr.round(1)}; {100 * errors.sum() / words.sum():.1f}; {interval}",
-            flush=True,
-        )
+        change = interval(summarise(100 * (errors - before) / words.mean()), "+.1f")
+        name = f"limit {limit:g} dB" if limit else "noisy"
+        print(f"{name}: {by_snr.round(1)}; {100 * errors.sum() / words.sum():.1f}; {change}", flush=True)
 
 
 if __name__ == "__main__":

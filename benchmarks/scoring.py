@@ -1,11 +1,12 @@
-"""HASQI and HASPI beside pyclarity's, and `torchse evaluate` beside a plain loop over pesq and pystoi.
+"""Metrics beside the packages that define them, and `torchse evaluate` beside a loop over pesq and pystoi.
 
-python -m benchmarks.scoring [CLEAN NOISY] [--only hearing|evaluate]
+python -m benchmarks.scoring [CLEAN NOISY] [--only hearing|ratings|evaluate]
 """
 
 import argparse
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,8 +21,9 @@ from torchse.metrics.audiogram import FREQUENCIES, NORMAL
 from torchse.tables.names import partners
 
 EARS = {"normal hearing": NORMAL, "sloping loss": (20, 25, 35, 45, 55, 60)}
+OPINIONS = ("sig", "bak", "ovrl")
 SNRS = (-10, 0, 10, 20)
-PAIRS = 824  # as many as VoiceBank-DEMAND's test set has, and of the same mean length
+PAIRS = 206  # a quarter of VoiceBank-DEMAND's test set, of the same mean length
 LOOP = """
 import pathlib, sys
 import pesq, pystoi, soundfile
@@ -54,6 +56,47 @@ def pyclarity(
     return float(index(clean, rate, heard, rate, ear, level1=level)[0])
 
 
+def _row(bench: Bench, feature: str, scorers: Mapping[str, Callable[..., object]], pairs: Pairs) -> Row:
+    """The time that each of `scorers` takes over the pairs, and how far their scores lie apart."""
+
+    def run(scorer: Callable[..., object]) -> Callable[[], np.ndarray]:
+        scorer(*pairs[0])  # a first call loads weights, or compiles
+        return lambda: np.array([scorer(*pair) for pair in pairs])
+
+    times = bench.measure({name: run(scorer) for name, scorer in scorers.items()}, least_rounds=2)
+    apart = np.ptp(np.stack(list(times.results.values())), axis=0).max()
+    return times.row(
+        feature,
+        "function",
+        f"{len(pairs)} clips",
+        audio_seconds=sum(len(reference) for _, reference in pairs) / inputs.RATE,
+        figures={"largest difference": f"{apart:.4f}"} if len(scorers) > 1 else {},
+    )
+
+
+def rating_rows(bench: Bench, pairs: Pairs) -> Iterator[Row]:
+    from distillmos import ConvTransformerSQAModel
+    from speechmos import dnsmos
+
+    def our_dnsmos(signal: torch.Tensor, _: object) -> list[float]:
+        return list(
+            map(float, metrics.score(signal, None, inputs.RATE, [f"dnsmos_{x}" for x in OPINIONS]).values())
+        )
+
+    def their_dnsmos(signal: torch.Tensor, _: object) -> list[float]:
+        scores = dnsmos.run(signal.clamp(-1, 1).numpy(), inputs.RATE)
+        return [scores[f"{opinion}_mos"] for opinion in OPINIONS]
+
+    yield _row(bench, "DNSMOS", {OURS: our_dnsmos, "speechmos": their_dnsmos}, pairs)
+    with redirect_stdout(None):
+        network = ConvTransformerSQAModel().eval().requires_grad_(False)
+    scorers = {
+        OURS: lambda signal, _: metrics.distill_mos(signal, inputs.RATE).item(),
+        "distillmos": lambda signal, _: network(signal[None]).item(),
+    }
+    yield _row(bench, "`distill_mos`", scorers, pairs)
+
+
 def _hearing_row(bench: Bench, name: str, ear: str, pairs: Pairs) -> Row:
     def ours(*pair: torch.Tensor) -> float:
         return float(getattr(metrics, name)(*pair, inputs.RATE, audiogram=EARS[ear]))
@@ -61,23 +104,8 @@ def _hearing_row(bench: Bench, name: str, ear: str, pairs: Pairs) -> Row:
     def theirs(*pair: torch.Tensor) -> float:
         return pyclarity(name, *pair, inputs.RATE, EARS[ear])
 
-    def run(index: Callable[..., float]) -> Callable[[], np.ndarray]:
-        return lambda: np.array([index(*pair) for pair in pairs])
-
-    runs = {OURS: run(ours)}
-    if find_spec("clarity") and not bench.smoke:
-        theirs(*pairs[0])  # numba compiles on the first call
-        runs["pyclarity"] = run(theirs)
-    times = bench.measure(runs)
-    scores = np.stack(list(times.results.values()))
-    return times.row(
-        f"`{name}`, {ear}",
-        "function",
-        f"{len(pairs)} pairs",
-        audio_seconds=sum(len(reference) for _, reference in pairs) / inputs.RATE,
-        target=2,
-        figures={"largest difference": f"{np.ptp(scores, axis=0).max():.4f}"} if len(runs) > 1 else {},
-    )
+    peer = {"pyclarity": theirs} if find_spec("clarity") and not bench.smoke else {}
+    return _row(bench, f"`{name}`, {ear}", {OURS: ours, **peer}, pairs)
 
 
 def hearing_rows(bench: Bench, pairs: Pairs) -> Iterator[Row]:
@@ -93,7 +121,7 @@ def evaluate_row(bench: Bench, clean: Path, noisy: Path) -> Row:
     if not bench.smoke:
         runs["a loop over pesq and pystoi"] = python("-c", LOOP, clean, noisy)
     workload = f"{len(list(clean.iterdir()))} pairs"
-    return bench.measure(runs).row("`torchse evaluate`, PESQ and STOI", "command", workload, target=1.8)
+    return bench.measure(runs, least_rounds=2).row("`torchse evaluate`, PESQ and STOI", "command", workload)
 
 
 def _example_pairs(seconds: float, snrs: Sequence[float]) -> Pairs:
@@ -104,6 +132,8 @@ def _example_pairs(seconds: float, snrs: Sequence[float]) -> Pairs:
 
 def rows(bench: Bench) -> Iterator[Row]:
     yield from hearing_rows(bench, _example_pairs(0.5, [0]) if bench.smoke else _example_pairs(2, SNRS))
+    if not bench.smoke:
+        yield from rating_rows(bench, _example_pairs(3, SNRS[1:]))
     clips = inputs.clips(1, 1, 1) if bench.smoke else inputs.clips(PAIRS, 1.5, 3.5)
     yield evaluate_row(bench, clips.files(bench.folder, "clean"), clips.files(bench.folder))
 
@@ -113,8 +143,11 @@ def _folder_rows(bench: Bench, clean: Path, noisy: Path, only: str | None) -> It
         references, systems, _ = partners(clean, {"noisy": noisy})
         paths = [(path, references[name]) for name, path in systems["noisy"].items()]
         pairs = [(read_clip(own, inputs.RATE)[0], read_clip(other, inputs.RATE)[0]) for own, other in paths]
-        yield from hearing_rows(bench, pairs)
-    if only != "hearing":
+        if only != "ratings":
+            yield from hearing_rows(bench, pairs)
+        if only != "hearing":
+            yield from rating_rows(bench, pairs)
+    if only in (None, "evaluate"):
         yield evaluate_row(bench, clean, noisy)
 
 
@@ -123,7 +156,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "folders", type=Path, nargs="*", help="CLEAN and NOISY, at 16 kHz with the same names"
     )
-    parser.add_argument("--only", choices=("hearing", "evaluate"), help="one part, on the folders")
+    parser.add_argument("--only", choices=("hearing", "ratings", "evaluate"), help="one part, on the folders")
     arguments = parser.parse_args()
     if len(arguments.folders) not in (0, 2):
         parser.error("give two folders or none")

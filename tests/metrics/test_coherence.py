@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from torchse import metrics
-from torchse.metrics.coherence import csii
+from torchse.metrics.coherence import csii, level_sums
 
 LEVELS_DB = torch.tensor([-20.0, -5, 4.3])  # a low, a mid and a high stretch, against their joint RMS
 
@@ -22,7 +22,8 @@ def stretches(snrs, rate):
 def test_each_level_gets_the_index_of_its_snr(snrs, rate):
     low, mid, high = ((snr + 15) / 30 for snr in snrs)
     pair = stretches(snrs, rate)
-    assert csii(*pair, rate).tolist() == pytest.approx([low, mid, high], abs=0.02)
+    sums = level_sums(*pair, rate, pair[1].square().mean())
+    assert csii(sums, rate).tolist() == pytest.approx([low, mid, high], abs=0.02)
     expected = 1 / (1 + math.exp(3.47 - 1.84 * low - 9.99 * mid))
     assert float(metrics.i3(*pair, rate)) == pytest.approx(expected, abs=0.02)
 

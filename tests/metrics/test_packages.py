@@ -1,5 +1,9 @@
 """PESQ and STOI, against the packages that compute them."""
 
+import sys
+import warnings
+
+import numpy as np
 import pesq
 import pystoi
 import pytest
@@ -7,6 +11,8 @@ import torch
 
 from torchse import audio, metrics
 from torchse.errors import InputError
+from torchse.metrics.composite import ratings
+from torchse.metrics.p862 import raw_from_mos
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +50,29 @@ def test_pesq_survives_more_utterances_than_the_itus_table_holds():
     assert float(whole) == pytest.approx(float(part), abs=0.1)
 
 
-def test_a_long_pause_is_left_out_but_a_muted_estimate_is_not_flattered(pair, monkeypatch):
-    monkeypatch.setattr(metrics.p862, "LONGEST_SECONDS", 3)
-    paused = torch.cat([pair, 0 * pair], 1)
-    assert metrics.pesq(*paused, 16000) == metrics.pesq(*pair, 16000)
-    assert metrics.pesq(paused[0], pair[1].repeat(2), 16000).isnan()
+@pytest.fixture(scope="module")
+def long_pair(noisy, speech):
+    """36 s at 8 kHz, where PESQ is quickest."""
+    return audio.resample(torch.stack([speech + 0.1 * (noisy - speech), speech]), 16000, 8000).repeat(1, 4)
+
+
+@pytest.mark.parametrize("gain", [1e-3, 0])
+def test_a_long_pair_whose_second_half_is_quiet_gets_the_packages_scores(long_pair, gain, monkeypatch):
+    estimate, clean = long_pair.clone()
+    estimate[len(estimate) // 2 :] *= gain
+    mos = pesq.pesq(8000, clean.numpy(), estimate.numpy(), "nb")
+    expected = {"pesq_nb": mos} | ratings(estimate, clean, 8000, raw_from_mos(torch.tensor(mos)))
+    expected = {name: float(score) for name, score in expected.items()}
+    assert metrics.pesq_nb(estimate, clean, 8000) == pytest.approx(mos, abs=1e-3)
+    monkeypatch.setattr(metrics.p862, "LONGEST_SECONDS", 19)  # as if it were too long for the package
+    assert metrics.score(estimate, clean, 8000, expected) == pytest.approx(expected, abs=0.2)
+
+
+def test_a_pair_too_long_for_the_package_may_be_late(long_pair, monkeypatch):
+    estimate, clean = long_pair[0, :180000].roll(2000), long_pair[1, :180000]
+    monkeypatch.setattr(metrics.p862, "LONGEST_SECONDS", 19)
+    expected = pesq.pesq(8000, clean.numpy(), estimate.numpy(), "nb")
+    assert metrics.pesq_nb(estimate, clean, 8000) == pytest.approx(expected, abs=0.2)
 
 
 @pytest.mark.parametrize("rate", [8000, 10000, 16000, 22050, 44100, 48000])
@@ -59,9 +83,25 @@ def test_stoi_and_estoi_are_the_packages(pair, rate):
         assert float(metric(noisy, clean, rate)) == pytest.approx(expected, abs=1e-6)
 
 
-def test_the_package_is_left_as_it_was(pair):
-    metrics.stoi(*pair, 16000)
-    assert pystoi.utils.stft.__module__ == "pystoi.utils"
+def test_stoi_touches_nothing_global_even_while_it_runs(pair):
+    def state():
+        return np.random.get_state()[2], id(pystoi.utils.stft), id(warnings.filters)
+
+    metrics.score(*pair, 16000, ["stoi", "estoi"])  # imports may add warning filters
+    np.random.random()
+    seen = {state()}
+    sys.setprofile(lambda _, event, __: event == "call" and seen.add(state()))
+    try:
+        metrics.score(*pair, 16000, ["stoi", "estoi"])
+    finally:
+        sys.setprofile(None)
+    assert len(seen | {state()}) == 1
+
+
+def test_stoi_of_a_long_pair_with_a_muted_half_is_the_packages(long_pair):
+    estimate, clean = long_pair[:, :144000].double().numpy()
+    estimate[72000:] = 0
+    assert metrics.stoi(estimate, clean, 8000) == pytest.approx(pystoi.stoi(clean, estimate, 8000), abs=1e-4)
 
 
 def test_the_packages_placeholder_for_too_little_speech_is_missing(pair):

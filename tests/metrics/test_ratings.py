@@ -90,7 +90,7 @@ def test_a_file_at_another_rate_gets_what_the_packages_give_it(noisy, tmp_path, 
 
 def test_loading_prints_nothing_and_draws_no_random_number(capsys):
     state = torch.get_rng_state()
-    distill._network.__wrapped__()
+    distill.network.__wrapped__()
     assert torch.equal(state, torch.get_rng_state())
     assert not capsys.readouterr().out
 
@@ -100,4 +100,4 @@ def test_what_is_lacking_is_named(noisy, monkeypatch):
         metrics.score(noisy, None, RATE, ["pesq"])
     monkeypatch.setitem(sys.modules, "distillmos", None)
     with pytest.raises(InputError, match=r"pip install 'torchse\[ratings\]'"):
-        distill._network.__wrapped__()
+        distill.network.__wrapped__()

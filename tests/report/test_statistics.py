@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from torchse.report.comparison import means, paired_tests, significance
+from torchse.report.comparison import interval, paired_tests, significance
 from torchse.report.statistics import anova, lilliefors, paired, summarise, tukey
 
 # Means of 5, 9 and 10; the squares between the groups sum to 84, and within them to 68.
@@ -40,7 +40,8 @@ def test_lilliefors_agrees_with_a_simulation():
 @pytest.mark.filterwarnings("error")
 def test_too_few_or_equal_scores_give_dashes_and_no_warning():
     samples = {"m": {"one": [1.0], "none": [math.nan], "flat": [2.0, 2.0], "also flat": [3.0, 3.0]}}
-    assert means(samples).rows == [["m", "1.000", "– (1 missing)", "2.000 ± 0.000", "3.000 ± 0.000"]]
+    means = [interval(summarise(scores)) for scores in samples["m"].values()]
+    assert means == ["1.000", "–", "2.000 ± 0.000", "3.000 ± 0.000"]
     (only,) = significance(samples)
     assert only.table.rows == [["m", "–", "–", "–", "–"]]
 

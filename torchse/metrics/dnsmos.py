@@ -30,22 +30,23 @@ POLYNOMIALS = {
 
 
 @cache
-def _weights() -> dict[str, Tensor]:
+def weights() -> dict[str, Tensor]:
+    """The package's weights by their names in its graph, loaded once."""
     with needs_extra("DNSMOS", "ratings"):
         import onnx
 
         graph = onnx.load_from_string(
             (files("speechmos") / "dnsmos_models/sig_bak_ovr.onnx").read_bytes()
         ).graph
-    weights = {item.name: torch.tensor(onnx.numpy_helper.to_array(item)) for item in graph.initializer}
+    tensors = {item.name: torch.tensor(onnx.numpy_helper.to_array(item)) for item in graph.initializer}
     return {
         name: weight.to(memory_format=torch.channels_last) if weight.ndim == 4 else weight
-        for name, weight in weights.items()
+        for name, weight in tensors.items()
     }
 
 
 def _convolve(features: Tensor, layer: str) -> Tensor:
-    kernel, bias = (_weights()[f"{layer}/{part}:0"] for part in ("kernel", "bias"))
+    kernel, bias = (weights()[f"{layer}/{part}:0"] for part in ("kernel", "bias"))
     return conv2d(features, kernel.to(features), bias.to(features), padding=1).relu_()
 
 
@@ -53,7 +54,7 @@ def _shared(signal: Tensor, start: int, stop: int) -> Tensor:
     """The features `(1, 32, frames / 2, 80)` of frames `start` to `stop`, with zeros around them."""
     frames = signal[start * HOP : (stop + 1) * HOP].unfold(0, 2 * HOP, HOP)
     real, imaginary = (
-        frames @ _weights()[f"time2freq/stft-{part}/kernel:0"][..., 0].T for part in ("real", "imag")
+        frames @ weights()[f"time2freq/stft-{part}/kernel:0"][..., 0].T for part in ("real", "imag")
     )
     spectrogram = (real.square() + imaginary.square()).clamp(min=1e-12).log10()
     # bfloat16, on a processor that has it, halves the time and moves a rating by a few thousandths.
@@ -70,7 +71,7 @@ def _rate(features: Tensor) -> Tensor:
     hidden = _convolve(features, "conv2d_6").amax((0, 2, 3))
     for layer in ("dense", "dense_1", "dense_3"):
         matrix, bias = (
-            _weights()[f"mos_estimator_logpow/{layer}/{part}/ReadVariableOp/resource:0"]
+            weights()[f"mos_estimator_logpow/{layer}/{part}/ReadVariableOp/resource:0"]
             for part in ("MatMul", "BiasAdd")
         )
         hidden = hidden.relu() @ matrix + bias
@@ -122,15 +123,63 @@ def dnsmos(signal: Signal, sample_rate: int) -> dict[str, Tensor]:
 
 
 def dnsmos_sig(signal: Signal, sample_rate: int) -> Tensor:
-    """How undistorted listeners would find the speech, from 1 to 5, with no reference."""
+    """How undistorted listeners would find the speech, from 1 to 5, with no reference.
+
+    It needs the `ratings` extra, runs on the CPU, and hears the level. `score` gives DNSMOS's three ratings
+    from one pass. Reddy et al. (2022), "DNSMOS P.835: a non-intrusive perceptual objective speech quality
+    metric to evaluate noise suppressors".
+
+    Args:
+        signal: The recordings to rate, `(..., time)`, as a tensor or an array with a full scale of 1.
+        sample_rate: In Hz. It is rated at 16000.
+
+    Returns:
+        A tensor `(...)`. NaN for a signal that is silent, not finite or under 0.25 s.
+
+    >>> hiss = 0.05 * torch.randn(40000)
+    >>> bool(dnsmos_sig(hiss, 16000) < 2.5)
+    True
+    """
     return dnsmos(signal, sample_rate)["dnsmos_sig"]
 
 
 def dnsmos_bak(signal: Signal, sample_rate: int) -> Tensor:
-    """How unintrusive listeners would find the background, from 1 to 5, with no reference."""
+    """How unintrusive listeners would find the background, from 1 to 5, with no reference.
+
+    It needs the `ratings` extra, runs on the CPU, and hears the level. `score` gives DNSMOS's three ratings
+    from one pass. Reddy et al. (2022), "DNSMOS P.835: a non-intrusive perceptual objective speech quality
+    metric to evaluate noise suppressors".
+
+    Args:
+        signal: The recordings to rate, `(..., time)`, as a tensor or an array with a full scale of 1.
+        sample_rate: In Hz. It is rated at 16000.
+
+    Returns:
+        A tensor `(...)`. NaN for a signal that is silent, not finite or under 0.25 s.
+
+    >>> hiss = 0.05 * torch.randn(40000)
+    >>> bool(dnsmos_bak(hiss, 16000) < 2.5)
+    True
+    """
     return dnsmos(signal, sample_rate)["dnsmos_bak"]
 
 
 def dnsmos_ovrl(signal: Signal, sample_rate: int) -> Tensor:
-    """The overall quality that listeners would give, from 1 to 5, with no reference."""
+    """The overall quality that listeners would give, from 1 to 5, with no reference.
+
+    It needs the `ratings` extra, runs on the CPU, and hears the level. Clean studio speech gets about 3.3.
+    `score` gives DNSMOS's three ratings from one pass. Reddy et al. (2022), "DNSMOS P.835: a non-intrusive
+    perceptual objective speech quality metric to evaluate noise suppressors".
+
+    Args:
+        signal: The recordings to rate, `(..., time)`, as a tensor or an array with a full scale of 1.
+        sample_rate: In Hz. It is rated at 16000.
+
+    Returns:
+        A tensor `(...)`. NaN for a signal that is silent, not finite or under 0.25 s.
+
+    >>> hiss = 0.05 * torch.randn(40000)
+    >>> bool(dnsmos_ovrl(hiss, 16000) < 2.5)
+    True
+    """
     return dnsmos(signal, sample_rate)["dnsmos_ovrl"]

@@ -25,7 +25,9 @@ WIDEST = damage(np.full((1, 6), 100.0), CENTRES).widening
 TAPS = 2304  # by then the narrowest filter has died away by 90 dB
 BLOCK = 4 * TAPS
 GROUPS = [slice(first, first + 4) for first in range(0, BANDS, 4)]  # bands that fit a processor's cache
-TINY = 1e-6  # keeps logarithms finite, and recursions clear of denormals
+INAUDIBLE = (
+    1e-6  # the least power, amplitude or level: keeps logarithms finite, and recursions clear of denormals
+)
 DB = 20 / math.log(10)  # decibels to the neper
 
 
@@ -123,7 +125,7 @@ def _analytic(blocks: Tensor, filters: Tensor, step: int, length: int) -> Tensor
 
 
 def _decibels(powers: Tensor) -> Tensor:
-    return powers.clamp(min=TINY).log_().mul_(DB / 2)
+    return powers.clamp(min=INAUDIBLE).log_().mul_(DB / 2)
 
 
 def _compression(control: Tensor, outer: Tensor, ratio: Tensor) -> Tensor:
@@ -188,12 +190,12 @@ def hear(pair: np.ndarray, sample_rate: int, audiogram: np.ndarray, *, quality: 
         level[:, at] = _decibels(powers.mean(-1, keepdim=True)).clamp(min=0)
         gain = _compression(_decibels(control[:, at]), outer[:, at], ratio[:, at])
         gain = _filter(_smoothing(rate), gain.div_(DB).exp_())
-        compressed = _align(powers.sqrt_().mul_(gain), rate).clamp_(min=TINY)
-        sensation = compressed.log().mul_(DB).sub_(inner[:, at]).clamp_(min=TINY)
+        compressed = _align(powers.sqrt_().mul_(gain), rate).clamp_(min=INAUDIBLE)
+        sensation = compressed.log().mul_(DB).sub_(inner[:, at]).clamp_(min=INAUDIBLE)
         adapted = _filter(_adaptation(rate), sensation).clamp_(min=0)
         if motion is not None:
             fine = _align(_held(gain).mul_(analytic.real), RATE)
-            scale = adapted / compressed * (sensation > TINY)
+            scale = adapted / compressed * (sensation > INAUDIBLE)
             motion[:, at] = _shift(fine.mul_(_held(scale)), step * delays[at])
         envelope[:, at] = _shift(adapted, delays[at])
     spectrum = (level + _compression(control_level, outer, ratio) - inner).clamp(min=0)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from torch.nn.functional import pad
 
 from torchse.metrics import ear
 from torchse.metrics.audiogram import thresholds
-from torchse.metrics.pairs import Signal, in_pieces, score_pairs
+from torchse.metrics.pairs import Signal, pair_by_pair, score_pairs
+from torchse.metrics.pauses import spoken
 
 AUDIBLE_DB = 2.5
 LONGEST_SECONDS = 60  # the model holds 64 bands of each sample
@@ -139,12 +141,20 @@ def _index(
 ) -> Tensor:
     levels = thresholds(audiogram)
 
-    def score(estimate: np.ndarray, reference: np.ndarray) -> float:
+    def piece(estimate: np.ndarray, reference: np.ndarray) -> float:
+        if not estimate.any():
+            return 0.0
         pair = np.stack([reference, estimate]) * 10 ** (level / 20) / np.sqrt(np.square(reference).mean())
         return read(ear.hear(pair, sample_rate, levels, quality=read is _quality))
 
-    pieces = in_pieces(score, LONGEST_SECONDS * sample_rate)
-    return score_pairs(pieces, estimate, reference, shortest=sample_rate // 4)
+    def score(*pair: np.ndarray) -> float:
+        count = math.ceil(len(pair[0]) / (LONGEST_SECONDS * sample_rate))
+        pieces = list(zip(*(np.array_split(signal, count) for signal in pair), strict=True))
+        speech = spoken([np.square(reference).mean() for _, reference in pieces])
+        scores = [piece(*own) for own in compress(pieces, speech)]
+        return float(torch.tensor(scores, dtype=torch.float64).nanmean())
+
+    return score_pairs(pair_by_pair(score), estimate, reference, shortest=sample_rate // 4)
 
 
 def hasqi(
@@ -155,11 +165,27 @@ def hasqi(
     audiogram: Sequence[float] | None = None,
     level: float = 65.0,
 ) -> Tensor:
-    """The hearing-aid speech quality index, version 2, from 0 to 1: `(..., time)` to `(...)`.
+    """The hearing-aid speech quality index, version 2, from 0 to 1.
 
-    `audiogram` is the listener's loss in dB HL at 250, 500, 1000, 2000, 4000 and 6000 Hz; the estimate is
-    compared with the reference as NAL-R would amplify it for that loss. `level` is the reference's RMS in
-    dB SPL, and the estimate keeps its level relative to the reference.
+    The estimate is compared with the reference as NAL-R would amplify it for the loss. It lines the signals
+    up, runs on the CPU, and averages pieces of 60 s. Kates and Arehart (2014), "The hearing-aid speech
+    quality index (HASQI) version 2".
+
+    Args:
+        estimate: The signals to score, `(..., time)`, as a tensor or an array.
+        reference: The clean speech, of the same length. Leading axes broadcast.
+        sample_rate: Of both, in Hz.
+        audiogram: The listener's loss in dB HL at 250, 500, 1000, 2000, 4000 and 6000 Hz. Default: none.
+        level: The reference's RMS in dB SPL. The estimate keeps its level relative to the reference.
+
+    Returns:
+        A tensor `(...)`. NaN for a pair that is silent, not finite or under 0.25 s.
+
+    >>> import torch
+    >>> clean = torch.randn(24000) * torch.arange(24000).div(2000).sin().relu()  # bursts, in place of speech
+    >>> perfect, noisy = hasqi(torch.stack([clean, clean + torch.randn(24000)]), clean, 16000).tolist()
+    >>> round(perfect, 1), noisy < perfect
+    (1.0, True)
     """
     return _index(_quality, estimate, reference, sample_rate, audiogram, level)
 
@@ -172,9 +198,25 @@ def haspi(
     audiogram: Sequence[float] | None = None,
     level: float = 65.0,
 ) -> Tensor:
-    """The hearing-aid speech perception index, version 2, from 0 to 1: `(..., time)` to `(...)`.
+    """The hearing-aid speech perception index, version 2: intelligibility, from 0 to 1.
 
-    The arguments are those of `hasqi`. The estimate, heard with the loss, is compared with the reference
-    heard with normal hearing.
+    The estimate, heard with the loss, is compared with the reference heard with normal hearing. It lines
+    the signals up, runs on the CPU, and averages pieces of 60 s. Kates and Arehart (2021), "The hearing-aid
+    speech perception index (HASPI) version 2".
+
+    Args:
+        estimate: The signals to score, `(..., time)`, as a tensor or an array.
+        reference: The clean speech, of the same length. Leading axes broadcast.
+        sample_rate: Of both, in Hz.
+        audiogram: The listener's loss in dB HL at 250, 500, 1000, 2000, 4000 and 6000 Hz. Default: none.
+        level: The reference's RMS in dB SPL. The estimate keeps its level relative to the reference.
+
+    Returns:
+        A tensor `(...)`. NaN for a pair that is silent, not finite or under 0.25 s.
+
+    >>> import torch
+    >>> clean = torch.randn(24000) * torch.arange(24000).div(2000).sin().relu()  # bursts, in place of speech
+    >>> bool(haspi(clean, clean, 16000, audiogram=[40, 45, 55, 65, 75, 80]) < haspi(clean, clean, 16000))
+    True
     """
     return _index(_intelligibility, estimate, reference, sample_rate, audiogram, level)

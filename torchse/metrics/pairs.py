@@ -1,6 +1,5 @@
 """What every metric does with its two arguments."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,17 +10,22 @@ from torchse import audio
 from torchse.errors import InputError, require_time_last
 
 Signal = Tensor | np.ndarray
-BatchScore = Callable[[Tensor, Tensor], Tensor]  # two float64 batches (items, time) to (items,)
-
-PAUSE = 1e-3  # a piece with less than this share of the loudest piece's energy holds no speech
+BatchScore = Callable[[Tensor, Tensor], Tensor]  # two float64 batches (items, time) to (items, ...)
 
 
 def as_tensor(signal: Signal) -> Tensor:
     return signal if isinstance(signal, Tensor) else torch.from_numpy(np.array(signal))
 
 
-def score_pairs(score: BatchScore, estimate: Signal, reference: Signal, *, shortest: int = 1) -> Tensor:
-    """Apply `score` over any leading axes.
+def score_pairs(
+    score: BatchScore,
+    estimate: Signal,
+    reference: Signal,
+    *,
+    shortest: int = 1,
+    outputs: tuple[int, ...] = (),
+) -> Tensor:
+    """Apply `score`, which gives each pair a tensor of shape `outputs`, over any leading axes.
 
     A pair gets NaN, and never reaches `score`, if it is under `shortest` samples, or if either signal is
     silent or not finite.
@@ -40,10 +44,10 @@ def score_pairs(score: BatchScore, estimate: Signal, reference: Signal, *, short
     dtype = torch.promote_types(estimate.dtype, torch.float32)
     estimate, reference = (x.to(estimate.device).double().expand(*shape, -1) for x in (estimate, reference))
     valid = (estimate.norm(dim=-1) * reference.norm(dim=-1)).log().isfinite()
-    scores = estimate.new_full(shape, torch.nan)
+    scores = estimate.new_full(shape + outputs, torch.nan)
     if estimate.shape[-1] >= shortest and valid.any():
         kept = (x.reshape(-1, x.shape[-1]) if valid.all() else x[valid] for x in (estimate, reference))
-        scores = scores.masked_scatter(valid, score(*kept).double())
+        scores = scores.masked_scatter(valid.view(shape + (1,) * len(outputs)), score(*kept).double())
     return scores.to(dtype)
 
 
@@ -52,25 +56,6 @@ def at_rate(score: BatchScore, sample_rate: int, rate: int) -> BatchScore:
     return lambda *pair: score(*(audio.resample(signals, sample_rate, rate) for signals in pair))
 
 
-def in_pieces(score: Callable[[np.ndarray, np.ndarray], float], longest: int) -> BatchScore:
-    """Make a batched score from one that takes a single pair of arrays, of up to `longest` samples.
-
-    A longer pair is cut into equal pieces, and gets the mean of those that hold speech and can be scored.
-    It gets NaN if the estimate is silent through such a piece, since leaving that out would flatter it.
-    """
-
-    def mean(*pair: np.ndarray) -> float:
-        count = math.ceil(len(pair[0]) / longest)
-        if count == 1:
-            return score(*pair)
-        pieces = list(zip(*(np.array_split(signal, count) for signal in pair), strict=True))
-        energies = [np.square(reference).sum() for _, reference in pieces]
-        spoken = [
-            piece for piece, energy in zip(pieces, energies, strict=True) if energy > PAUSE * max(energies)
-        ]
-        if not all(estimate.any() for estimate, _ in spoken):
-            return math.nan
-        scores = np.array([score(*piece) for piece in spoken])
-        return math.nan if np.isnan(scores).all() else float(np.nanmean(scores))
-
-    return lambda *batch: batch[0].new_tensor(list(map(mean, *(x.numpy(force=True) for x in batch))))
+def pair_by_pair(score: Callable[[np.ndarray, np.ndarray], float]) -> BatchScore:
+    """Make a batched score from one that takes a single pair of arrays."""
+    return lambda *batch: batch[0].new_tensor(list(map(score, *(x.numpy(force=True) for x in batch))))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from numpy.typing import ArrayLike
 
 from torchse.report.page import Section, Table
-from torchse.report.statistics import Summary, anova, lilliefors, p_value, paired, summarise, tukey
+from torchse.report.statistics import Summary, anova, lilliefors, p_value, paired, tukey
 
 Samples = Mapping[str, Mapping[str, ArrayLike]]
 MOST_SYSTEMS = 8  # that are each tested against every other
@@ -22,27 +22,13 @@ def interval(summary: Summary, form: str = ".3f") -> str:
     return number(summary.mean, form) + margin
 
 
-def _mean(scores: ArrayLike) -> str:
-    summary = summarise(scores)
-    return interval(summary) + (f" ({summary.missing} missing)" if summary.missing else "")
-
-
 def _systems(samples: Samples) -> list[str]:
     return list(dict.fromkeys(system for groups in samples.values() for system in groups))
 
 
-def means(samples: Samples) -> Table:
-    """A row for each measure and a column for each system: the mean, its interval, and the missing scores."""
-    systems = _systems(samples)
-    rows = [
-        [name, *(_mean(groups.get(system, [])) for system in systems)] for name, groups in samples.items()
-    ]
-    return Table(["", *systems], rows)
-
-
 def paired_tests(samples: Samples, items: str = "files", form: str = ".3f") -> list[Section]:
     """A section of paired t-tests, if there are systems to compare. Each scores the same `items` in order."""
-    rows, many = [], len(_systems(samples)) > MOST_SYSTEMS
+    rows, many = [], max(map(len, samples.values()), default=0) > MOST_SYSTEMS
     for name, groups in samples.items():
         first, *others = groups
         for test in paired(groups, [(first, other) for other in others] if many else None):
