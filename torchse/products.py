@@ -1,5 +1,6 @@
-"""Matrix products of a tile with a dictionary, by the fastest route that the hardware has."""
+"""Matrix products, by the fastest route that the hardware has."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
@@ -14,13 +15,20 @@ ONEDNN_WORK = 1 << 20
 
 @cache
 def _cpu_has_bfloat16() -> bool:
-    return torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # which older versions of torch lack
+    return bool(capabilities.get("avx512_bf16")) and torch.backends.mkldnn.is_available()
 
 
 @cache
-def _onednn_is_faster() -> bool:
-    """torch.mm runs on MKL, which leaves AVX-512 unused on AMD's processors. oneDNN uses it on all."""
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+def _onednn_linear() -> Callable[..., Tensor] | None:
+    """oneDNN's product, where it is the faster: torch.mm runs on MKL, which leaves AMD's AVX-512 unused.
+
+    The operator is private, so torch may drop it. On the solvers' tiles, the public ways to oneDNN
+    (`mkldnn_convolution` and `to_mkldnn`) take 12 to 50% longer, and `conv2d` avoids it on one thread.
+    """
+    wide = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    operator = getattr(torch.ops.mkldnn, "_linear_pointwise", None)
+    return getattr(operator, "default", None) if wide else None
 
 
 def product_dtype(like: Tensor, precision: torch.dtype | None) -> torch.dtype:
@@ -40,6 +48,7 @@ def floor_of(dtype: torch.dtype) -> float:
 
 
 def tracked(*inputs: Tensor | None) -> bool:
+    """Whether autograd would record work on these tensors."""
     return torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in inputs)
 
 
@@ -48,7 +57,7 @@ def arithmetic(*inputs: Tensor | None) -> AbstractContextManager[object]:
     return nullcontext() if tracked(*inputs) else torch.inference_mode()
 
 
-def scratch(spent: Tensor) -> Tensor | None:
+def reusable(spent: Tensor) -> Tensor | None:
     """An `out=` argument: a tensor that is no longer needed, unless autograd may want it."""
     return None if torch.is_grad_enabled() else spent
 
@@ -66,14 +75,14 @@ def product(rows: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
         rows.numel() * matrix.shape[-1] >= ONEDNN_WORK
         and matrix.ndim == 2
         and matrix.is_cpu
-        and dtype is not torch.float64
-        and not tracked(rows, matrix)
-        and _onednn_is_faster()
+        and (dtype is torch.float32 or (dtype is torch.bfloat16 and _cpu_has_bfloat16()))
+        and not tracked(rows, matrix, bias)
+        and (linear := _onednn_linear())
     ):
         bias = bias if bias is None or bias.ndim else bias.expand(matrix.shape[-1]).contiguous()
         # Given a matrix with gaps in it, oneDNN falls back on a kernel that is far slower.
         weight = matrix.mT.contiguous() if matrix.stride(0) == 1 else matrix.contiguous().mT
-        return torch.ops.mkldnn._linear_pointwise.default(rows, weight, bias, "none", [], "")
+        return linear(rows, weight, bias, "none", [], "")
     if rows.ndim == matrix.ndim == 2:
         return torch.mm(rows, matrix) if bias is None else torch.addmm(bias, rows, matrix)
     return rows @ matrix if bias is None else (rows @ matrix).add_(bias)

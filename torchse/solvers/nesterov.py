@@ -1,15 +1,16 @@
 """Weighted, sparse, non-negative least squares by Nesterov's accelerated projected gradient."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
 from torchse.errors import InputError
-from torchse.products import cast, floor_of, product, product_dtype, scratch
+from torchse.products import cast, floor_of, product, product_dtype, reusable
+from torchse.solvers.checks import check_problem, check_shape, check_values
 from torchse.solvers.fusion import fuses
-from torchse.solvers.tiles import by_columns, check_problem, check_shape
+from torchse.solvers.tiles import by_columns
 
 
 def momenta(iterations: int) -> list[float]:
@@ -19,6 +20,15 @@ def momenta(iterations: int) -> list[float]:
         previous, t = t, (1 + math.sqrt(1 + 4 * t * t)) / 2
         values.append((previous - 1) / t)
     return values
+
+
+def accelerate(descend: Callable[[Tensor], Tensor], start: Tensor, schedule: Sequence[float]) -> Tensor:
+    """Nesterov's method: each projected gradient step, `descend`, starts ahead of where the last ended."""
+    point = ahead = start
+    for momentum in schedule:
+        moved = descend(ahead)
+        point, ahead = moved, torch.lerp(moved, point, -momentum) if momentum else moved
+    return point
 
 
 def nesterov_nnls(
@@ -34,13 +44,15 @@ def nesterov_nnls(
     """For each column x of `X`, the g ≥ 0 that minimises ½ Σ u (D g − x)² + Σ β g.
 
     The weights u differ by column, so there is no shared Gram matrix. The diagonal |D|ᵀ(u ⊙ |D|1)
-    bounds the Hessian, and gives each atom of each column its own step size.
+    bounds the Hessian, and gives each atom of each column its own step size. After Nesterov, "A method
+    of solving a convex programming problem with convergence rate O(1/k²)" (1983).
 
     Args:
         D: the dictionary `(..., features, atoms)`.
         X: `(..., features, frames)`.
         weights: u ≥ 0, which broadcasts to `X`. The default is 1.
         sparsity: β, a number or a tensor that broadcasts to the result `(..., atoms, frames)`.
+        iterations: the number of steps. The cost's excess falls as 1 / iterations².
         init: where to start. The default is 0.
         precision: `torch.bfloat16` for faster, coarser products where the hardware has them.
 
@@ -62,6 +74,8 @@ def nesterov_nnls(
     check_shape("weights", weights, features, frames, broadcast=True)
     check_shape("sparsity", penalty, atoms, frames, broadcast=True)
     check_shape("init", init, atoms, frames)
+    check_values(D=D, X=X, init=init, signed=True)
+    check_values(weights=weights, sparsity=penalty)
     schedule = momenta(iterations)
 
     def solver(D: Tensor) -> Callable[..., Tensor]:
@@ -72,19 +86,20 @@ def nesterov_nnls(
         def solve(X: Tensor, U: Tensor, beta: Tensor, G: Tensor | None) -> Tensor:
             X, U, beta = X.contiguous(), U.expand_as(X).contiguous(), beta.contiguous()
             step = -1 / product(U, curvature).clamp_min(floor_of(D.dtype))
-            G = ahead = torch.zeros_like(step) if G is None else G.contiguous()
+            G = torch.zeros_like(step) if G is None else G.contiguous()
             if fuses(X, D, G, U, beta, atoms=atoms):
                 from torchse.solvers.kernels import nesterov
 
                 return nesterov(X, D, G, U, beta, step, schedule, bool(precision))
             offset = -U * X
-            for momentum in schedule:
-                fit = cast(product(ahead, synthesis), X.dtype)
-                residual = torch.addcmul(offset, U, fit, out=scratch(fit))
+
+            def descend(G: Tensor) -> Tensor:
+                fit = cast(product(G, synthesis), X.dtype)
+                residual = torch.addcmul(offset, U, fit, out=reusable(fit))
                 gradient = cast(product(residual, analysis), X.dtype).add_(beta)
-                moved = torch.addcmul(ahead, step, gradient, out=scratch(gradient)).relu_()
-                G, ahead = moved, torch.lerp(moved, G, -momentum)
-            return G
+                return torch.addcmul(G, step, gradient, out=reusable(gradient)).relu_()
+
+            return accelerate(descend, G, schedule)
 
         return solve
 

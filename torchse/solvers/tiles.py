@@ -5,40 +5,25 @@ Inside the solvers, frames come first: data is `(items, frames, width)`, and a d
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor
 
-from torchse.errors import InputError
 from torchse.products import arithmetic
 
 CPU_TILE_ELEMENTS = 1 << 19  # for each thread
 DEVICE_TILE_ELEMENTS = 1 << 27
 
 
-def check_problem(iterations: int, **matrices: Tensor | None) -> tuple[torch.Size, torch.dtype]:
-    """The batch shape and the dtype that the named `(..., rows, columns)` arguments broadcast to."""
-    given = {name: matrix for name, matrix in matrices.items() if matrix is not None}
-    if iterations < 0:
-        raise InputError(f"iterations must be 0 or more, not {iterations}")
-    for name, matrix in given.items():
-        if not isinstance(matrix, Tensor) or matrix.ndim < 2 or not matrix.is_floating_point():
-            raise InputError(f"{name} must be a real floating-point tensor with two or more axes")
-    try:
-        batch = torch.broadcast_tensors(*(matrix[..., :0, :0] for matrix in given.values()))[0].shape[:-2]
-    except RuntimeError:
-        shapes = ", ".join(f"{name} {tuple(matrix.shape)}" for name, matrix in given.items())
-        raise InputError(f"the leading axes do not broadcast: {shapes}") from None
-    return batch, reduce(torch.promote_types, (matrix.dtype for matrix in given.values()))
-
-
-def check_shape(name: str, matrix: Tensor | None, rows: int, columns: int, broadcast: bool = False) -> None:
-    if matrix is not None and not all(
-        size == wanted or (broadcast and size == 1)
-        for size, wanted in zip(matrix.shape[-2:], (rows, columns), strict=True)
-    ):
-        raise InputError(f"{name} must have the shape (..., {rows}, {columns}), not {tuple(matrix.shape)}")
+@contextmanager
+def solving(*inputs: Tensor | None) -> Iterator[None]:
+    """The solvers choose their own precision, so a caller's autocast is off. The first input is a tensor."""
+    assert inputs[0] is not None
+    kind = inputs[0].device.type
+    autocasts = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+    with arithmetic(*inputs), torch.autocast(kind, enabled=False) if autocasts else nullcontext():
+        yield
 
 
 def as_items(matrix: Tensor, batch: torch.Size, dtype: torch.dtype) -> Tensor:
@@ -85,7 +70,7 @@ def by_columns(
         dictionary = as_items(dictionary.mT, batch, dtype)
     count = batch.numel() * frames // len(dictionary)
     result = dictionary.new_empty(len(dictionary), count, atoms)
-    with arithmetic(dictionary, *data):
+    with solving(dictionary, *data):
         for items, rows in spans(len(dictionary), count, footprint, dictionary.device):
             solve = solver(dictionary[items].contiguous())
             for start in range(0, count, rows):
