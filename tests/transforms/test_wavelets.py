@@ -69,10 +69,13 @@ def test_dtcwt_is_two_trees_of_pywavelets(monkeypatch):
         np.testing.assert_allclose(band, tree_a + 1j * tree_b, atol=1e-12)
 
 
-def test_dwpt_is_that_of_pywavelets():
-    x = signal(501)
-    nodes = pywt.WaveletPacket(x.numpy(), "db16", "zero", maxlevel=4).get_level(4, "freq")
-    np.testing.assert_allclose(DWPT(4)(x), [node.data for node in nodes], atol=1e-12)
+@pytest.mark.parametrize("wavelet", ["haar", "db9", "db16", "coif7"])
+def test_dwpt_is_that_of_pywavelets(wavelet, monkeypatch):
+    monkeypatch.setattr(wavelets, "PACKET_SAMPLES", 1100)
+    x, dwpt = signal(3, 501), DWPT(4, wavelet=wavelet)
+    nodes = pywt.WaveletPacket(x[2].numpy(), wavelet, "zero", maxlevel=4).get_level(4, "freq")
+    np.testing.assert_allclose(dwpt(x)[2], [node.data for node in nodes], atol=1e-12)
+    torch.testing.assert_close(dwpt.inverse(dwpt(x), 501), x, rtol=0, atol=1e-10)
 
 
 @each_transform

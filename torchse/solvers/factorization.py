@@ -187,7 +187,8 @@ def _check_weights(**weights: float) -> None:
 def _uniform(rows: int, columns: int, generator: torch.Generator, device: torch.device) -> Tensor:
     """Values around 1. They are drawn on the host, so every device and dtype starts alike."""
     values = torch.rand(rows, columns, generator=generator, dtype=torch.float32, device="cpu") * 1.8 + 0.1
-    return values.to(device, non_blocking=True)
+    pins = device.type == "cuda" and torch.cuda.is_available()  # or the copy would wait for the device
+    return (values.pin_memory() if pins else values).to(device, non_blocking=True)
 
 
 def _level(V: Tensor, W: Tensor) -> Tensor:

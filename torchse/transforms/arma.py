@@ -17,6 +17,10 @@ class ARMA(nn.Module):
     It starts from rest, and `x` is zero past its end. Neighbours are `stride` apart: filtering a
     sequence at a stride of its frames' hop is filtering those frames along time, at a fraction of the cost.
 
+    Args:
+        order: m, in neighbours on each side. At 0, nothing changes.
+        stride: the samples from one neighbour to the next.
+
     >>> ARMA(1)(torch.tensor([0.0, 9.0, 0.0, 0.0])).round(decimals=2)
     tensor([3.0000, 4.0000, 1.3300, 0.4400])
     """

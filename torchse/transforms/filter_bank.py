@@ -1,6 +1,4 @@
-"""One level of a wavelet transform, as matrix products on blocks of samples."""
-
-from typing import TypeVar
+"""One level of the dual-tree transform, as matrix products on blocks of samples."""
 
 import torch
 from torch import Tensor, nn
@@ -9,21 +7,32 @@ from torch.nn.functional import pad
 from torchse.products import product
 from torchse.transforms.wavelet_filters import pytorch_wavelets
 
-Count = TypeVar("Count", int, Tensor)
-
 BLOCK = 8  # coefficients of each band that one row of a product gives or takes
 
 
-def _responses(filters: Tensor) -> tuple[Tensor, Tensor]:
-    """What pytorch_wavelets' filter banks make of each sample, and each coefficient, of one block."""
+def _tree_responses(filters: Tensor, block: int) -> tuple[Tensor, Tensor]:
     banks, spare = pytorch_wavelets().dwt.lowlevel, filters.shape[-1] // 2 - 1
-    samples = torch.eye(2 * (BLOCK + spare), dtype=filters.dtype)[:, None, None]
-    coefficients = torch.eye(BLOCK + spare, dtype=filters.dtype)[:, None, None]
+    samples = torch.eye(2 * (block + spare), dtype=filters.dtype)[:, None, None]
+    coefficients = torch.eye(block + spare, dtype=filters.dtype)[:, None, None]
     low, high = filters.flip(-1)
-    analysis = banks.afb1d(samples, low, high, mode="zero")[:, :, 0, spare : spare + BLOCK].transpose(0, 1)
+    analysis = banks.afb1d(samples, low, high, mode="zero")[:, :, 0, spare : spare + block].transpose(0, 1)
     silent = torch.zeros_like(coefficients)
     synthesis = [banks.sfb1d(*bands, low, high) for bands in ((coefficients, silent), (silent, coefficients))]
     return analysis, torch.stack(synthesis)[:, :, 0, 0]
+
+
+def responses(filters: Tensor, block: int) -> tuple[Tensor, Tensor]:
+    """What pytorch_wavelets' filter banks make of each sample, and each coefficient, of one block.
+
+    They are `(trees, low or high, samples, block)` and `(trees, low or high, coefficients, 2 * block)`.
+    """
+    analysis, synthesis = zip(*(_tree_responses(tree, block) for tree in filters), strict=True)
+    return torch.stack(analysis), torch.stack(synthesis)
+
+
+def in_two_floats(exact: Tensor) -> Tensor:
+    """Two float32 parts, whose sum is exact in float64 whatever a module that holds them was cast to."""
+    return torch.stack([exact, exact - exact.float()]).float()
 
 
 def _windows(signal: Tensor, size: int, hop: int, lead: int, count: int) -> Tensor:
@@ -47,24 +56,17 @@ class FilterBank(nn.Module):
         super().__init__()
         self.trees, _, self.taps = filters.shape
         self.inputs = 1 if fan_out else self.trees
-        analysis, synthesis = (torch.stack(parts) for parts in zip(*map(_responses, filters), strict=True))
+        analysis, synthesis = responses(filters, BLOCK)
         routes = torch.ones(1, self.trees) if fan_out else torch.eye(self.trees)
         analysis = torch.einsum("tbnk,it->bnikt", analysis, routes.double())
         synthesis = torch.einsum("tbkn,it->bktni", synthesis, (routes / routes.sum(1, keepdim=True)).double())
         self.analysis: Tensor
         self.synthesis: Tensor
         for name, exact in (("analysis", analysis), ("synthesis", synthesis)):
-            # Kept as a sum of two floats, so that it is exact in float64 whatever the module was cast to.
-            matrix = exact.flatten(3).flatten(1, 2)
-            parts = torch.stack([matrix, matrix - matrix.float()])
-            self.register_buffer(name, parts.float(), persistent=False)
-
-    def size(self, length: Count) -> Count:
-        """The length of each half of a signal."""
-        return (length + self.taps - 1) // 2
+            self.register_buffer(name, in_two_floats(exact.flatten(3).flatten(1, 2)), persistent=False)
 
     def forward(self, signal: Tensor) -> tuple[Tensor, Tensor]:
-        size, lead = self.size(signal.shape[-2]), self.taps - 2
+        size, lead = (signal.shape[-2] + self.taps - 1) // 2, self.taps - 2
         count = max(-(-size // BLOCK), 1)
         windows = _windows(signal, 2 * BLOCK + lead, 2 * BLOCK, lead, count)
         low, high = (

@@ -14,6 +14,10 @@ class Grid(nn.Module):
     The signal is analysed at `shifts` delays within one hop, and the inverse is the mean over them.
     That is cycle spinning: it cancels much of the aliasing that a mask causes in a decimated transform.
 
+    Args:
+        transform: an `STFT`, a `DWPT` or a `DTCWPT`.
+        shifts: the number of delays. The cost grows with it.
+
     >>> grid = Grid(DWPT(levels=4), shifts=2)
     >>> signal = torch.randn(1000)
     >>> torch.allclose(grid.inverse(grid(signal), 1000), signal, atol=1e-5)

@@ -1,35 +1,18 @@
 """Orthonormal wavelet filters by name, and the door to pytorch_wavelets."""
 
-import sys
-from functools import cache
-from importlib import import_module
-from importlib.resources import files
 from types import ModuleType
-from typing import IO
 
 import torch
 from torch import Tensor
 
 from torchse.errors import InputError, unknown
+from torchse.imports import import_needing_pkg_resources
 
 QSHIFTS = ("qshift_06", "qshift_a", "qshift_b", "qshift_c", "qshift_d", "qshift_32")
 
 
-def _resource_stream(package: str, name: str) -> IO[bytes]:
-    return files(package).joinpath(name).open("rb")
-
-
-@cache
 def pytorch_wavelets() -> ModuleType:
-    """The library. It imports `pkg_resources`, which setuptools has dropped, so it is lent a stand-in."""
-    stand_in = ModuleType("pkg_resources")
-    vars(stand_in)["resource_stream"] = _resource_stream
-    lent = sys.modules.setdefault("pkg_resources", stand_in) is stand_in
-    try:
-        return import_module("pytorch_wavelets")
-    finally:
-        if lent:
-            del sys.modules["pkg_resources"]
+    return import_needing_pkg_resources("pytorch_wavelets")
 
 
 def dual_filters(name: str) -> Tensor:

@@ -6,11 +6,19 @@ from torchse.transforms import DWPT
 
 
 class DWPTNMF(TunedNMF):
-    """DWPT-NMF, tuned. `TunedNMF` has the method and the other settings.
+    """Sparse NMF on real wavelet packets: `DTCWTNMF` with one tree, and more shifts in place of the other.
+
+    A tuned form of Wang et al., "Wavelet speech enhancement based on nonnegative matrix factorization"
+    (2016).
 
     Settings:
         levels: the tree has `2 ** levels` bands, and a frame every `2 ** levels` samples.
         wavelet: an orthonormal one of PyWavelets, or a q-shift filter.
+
+    >>> import torch, torchse
+    >>> model = torchse.load("dwpt_nmf")  # with weights; `DWPTNMF().fit(speech)` learns your own
+    >>> model(torch.randn(2, 16000), lengths=[16000, 9000]).shape
+    torch.Size([2, 16000])
     """
 
     levels: int = setting(8, 6, 11)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-LEAST_RATIO, LEAST_MASK, TINY = 1e-4, 0.02, 1e-12
+LEAST_RATIO, LEAST_MASK = 1e-4, 0.02
+LEAST_MAGNITUDE = 1e-12  # added to the noisy one, which is 0 in padding
 NEAR_BANDS, NEAR_FRAMES, SYLLABLE_FRAMES = 6, 1, 3  # on each side
 
 
@@ -44,6 +45,6 @@ class LearnedRatioMask(nn.Module):
         broad = _over_frames(near.sum(-1, keepdim=True), SYLLABLE_FRAMES)
         log_ratio: Tensor = self.bias
         for scale, exponents in zip((local, near, broad), self.exponents, strict=True):
-            logs = (scale[:-1] / (scale[-1] + TINY) + LEAST_RATIO).log()
+            logs = (scale[:-1] / (scale[-1] + LEAST_MAGNITUDE) + LEAST_RATIO).log()
             log_ratio = log_ratio + (exponents[:, None, None] * logs).sum(0)
         return LEAST_MASK + (1 - LEAST_MASK) * log_ratio.sigmoid()

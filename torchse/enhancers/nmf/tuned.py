@@ -16,10 +16,11 @@ from torchse.estimators import snr
 from torchse.solvers import nmf, nmf_activations
 from torchse.transforms import DWPT, STFT, Bands, Grid
 
-TINY = 1e-14  # of a power, where the signal peaks at 1
+# Added before a root or a ratio, whose slope at 0 is infinite. It is 140 dB under a signal that peaks at 1.
+LEAST_POWER = 1e-14
 MAX_WEIGHTS = 1 << 23
 LEAST_PRIOR, LEAST_GAIN = 0.003, 0.05
-RECORDING_ITERATIONS, SAMPLE_ITERATIONS = 5, 30
+RECORDING_ITERATIONS, SAMPLE_ITERATIONS = 5, 12
 
 
 class Evidence(NamedTuple):
@@ -34,25 +35,33 @@ class Evidence(NamedTuple):
 class TunedNMF(Enhancer):
     """Sparse KL-NMF on band magnitudes with context, whose atoms are refined for the mask that they give.
 
-    The analysis atoms give the activations, and the synthesis atoms turn those into speech and noise.
-    Both are kept as logarithms, so that they stay positive. A subclass gives the transform.
+    A log-MMSE gain cleans the magnitudes a little. They are then explained as a sum of speech atoms, noise
+    atoms, and a few atoms learned from the recording itself. The analysis atoms give the activations, and
+    the synthesis atoms turn those into speech and noise, whose ratio is the mask. Both are kept as
+    logarithms, so that they stay positive. A subclass gives the transform.
 
     Settings:
-        shifts: the number of delays that the signal is analysed at.
+        shifts: the number of delays that the signal is analysed at. More cancel more aliasing, and cost more.
         resolution: bins under this one are bands of their own. Above it, bands widen with frequency.
-        exponent: of the magnitudes.
+        exponent: the power that the magnitudes are raised to. Under 1, quiet sounds count for more.
         context: an atom spans this many frames on each side, at distances of 1, 3, 7 and so on.
-        speech_atoms, noise_atoms: in the dictionary. The latter are for noise that is not steady.
-        recording_atoms, sample_atoms: learned from each recording's tracked noise, and from `noise=`.
-        sparsity, iterations: of the activations.
-        noise_decay, alpha: of the noise tracker, and of the decision-directed SNR.
-        sample_trust: how far the tracked noise is pulled towards the spectrum of `noise=`.
+        speech_atoms: the number of atoms of speech in the dictionary.
+        noise_atoms: the number of those of noise that is not steady.
+        recording_atoms: the number learned from each recording's tracked noise.
+        sample_atoms: the number learned from `noise=`.
+        sparsity: the weight of the L1 penalty on the activations, for atoms of unit norm.
+        iterations: the number of multiplicative updates of the activations.
+        noise_decay: the share of the tracked noise that a frame with no speech leaves as it was.
+        alpha: the last frame's weight in the decision-directed SNR.
+        sample_trust: how far the tracked noise is pulled towards the spectrum of `noise=`, from 0 to 1.
         precleaning: the power of the log-MMSE gain that is applied before factoring.
         blend: the log-MMSE gain's weight in its geometric mean with the mask.
-        train_iterations: multiplicative updates that learn the atoms.
-        steps, steps_per_minute: the most steps of refinement, in all and for each minute of speech.
-        batch_size, learning_rate: of those steps.
-        max_seconds: the most speech, and the most noise, that is held in memory.
+        train_iterations: the number of NMF iterations that learn the atoms.
+        steps: the most gradient steps that then refine them.
+        steps_per_minute: the most of those steps for each minute of speech.
+        batch_size: the mixtures, of 3 s each, in one step.
+        learning_rate: Adam's, in those steps.
+        max_seconds: the most speech, in seconds, that counts towards the length of a fit.
     """
 
     shifts: int = setting(2, 1, 8)
@@ -81,6 +90,7 @@ class TunedNMF(Enhancer):
     tied: ClassVar[tuple[str, ...]] = ("sample_rate", "resolution", "exponent", "speech_atoms")
 
     def make_stages(self, transform: STFT | DWPT) -> None:
+        """Build the model around `transform`. A subclass calls this from `build`."""
         self.grid = Grid(transform, shifts=self.shifts)
         self.bands = Bands(self.grid.bins, self.resolution)
         distances = [2 ** (step + 1) - 1 for step in range(self.context)]
@@ -88,22 +98,23 @@ class TunedNMF(Enhancer):
         rows, atoms = len(self.offsets) * self.bands.count, self.speech_atoms + self.noise_atoms
         if rows * atoms > MAX_WEIGHTS:
             raise InputError(f"{atoms} atoms of {rows} rows are too many")
-        self.log_analysis = nn.Parameter(torch.zeros(rows, atoms))
-        self.log_synthesis = nn.Parameter(torch.zeros(rows, atoms))
+        start = unit_norm(torch.rand(rows, atoms) + 0.1, dim=0).log()  # equal atoms would learn alike
+        self.log_analysis, self.log_synthesis = nn.Parameter(start), nn.Parameter(start.clone())
         self.ratio_mask = LearnedRatioMask(self.bands.count)
-        self.requires_grad_(False)
 
     def denoise(self, noisy: Tensor, lengths: Tensor, noise: Tensor | None) -> Tensor:
-        coefficients = self.grid(noisy)
-        evidence, gain = self.evidence(noisy, coefficients, noise)
-        mask = self.mask(evidence, *self.estimates(evidence, self.activations(evidence)))
-        gain = self.bands.inverse(mask) ** (1 - self.blend) * gain**self.blend
+        coefficients = self.grid(noisy)  # (batch, shifts, frames, bins)
+        evidence, log_mmse_gain = self.evidence(noisy, coefficients, noise)
+        activations = self.activations(evidence)  # H, such that V ≈ [speech | noise | own atoms] H
+        speech, rest = self.estimates(evidence, activations)
+        mask = self.bands.inverse(self.mask(evidence, speech, rest))
+        gain = mask ** (1 - self.blend) * log_mmse_gain**self.blend
         return self.grid.inverse(coefficients * gain[:, None], noisy.shape[-1])
 
     def evidence(
         self, noisy: Tensor, coefficients: Tensor, noise: Tensor | None = None
     ) -> tuple[Evidence, Tensor]:
-        """Of `(batch, time)` and its `grid`, with the log-MMSE gain `(batch, frames, bins)`."""
+        """What `noisy (batch, time)` and its `grid` tell, and the log-MMSE gain `(batch, frames, bins)`."""
         power = self.grid.power(coefficients)
         heard = self.grid.sounding(noisy, power.shape[-2])
         steady = tracker.track_both_ways(power * heard, self.noise_decay)
@@ -111,10 +122,11 @@ class TunedNMF(Enhancer):
         if noise is not None:
             sample = self.grid.power(self.grid(noise))
             steady = tracker.with_sample(steady, sample.mean(0), self.sample_trust)
-            known = _atoms(self.stacked(self.magnitudes(sample)), self.sample_atoms, SAMPLE_ITERATIONS)
+            frames = self.stacked(self.magnitudes(sample))
+            known = _atoms(frames, self.sample_atoms, SAMPLE_ITERATIONS, extrapolate=True)
             atoms.append(known.expand(len(noisy), -1, -1))
         posterior = snr.posterior_snr(power, steady)
-        gain = snr.decision_directed_both_ways(posterior, snr.log_mmse, self.alpha, LEAST_PRIOR)
+        gain = snr.decision_directed_both_ways(posterior, snr.log_mmse_estimate, self.alpha, LEAST_PRIOR)
         gain = gain.clamp(LEAST_GAIN, 1)
         inside = tracker.sounding(power)  # padding must be exactly the zeros that lie past a signal's end
         noisy, steady, cleaned = (self.magnitudes(x) * inside for x in (power, steady, power * gain * gain))
@@ -123,11 +135,12 @@ class TunedNMF(Enhancer):
 
     def magnitudes(self, power: Tensor) -> Tensor:
         """Power `(..., bins)` to compressed magnitudes `(..., bands)`."""
-        return (self.bands(power) + TINY) ** (self.exponent / 2)
+        return (self.bands(power) + LEAST_POWER) ** (self.exponent / 2)
 
     def features(self, evidence: Evidence) -> Tensor:
         """The magnitudes `(batch, frames, bands)` that are factored."""
-        return evidence.noisy * ((evidence.cleaned + TINY) / (evidence.noisy + TINY)) ** self.precleaning
+        gain = (evidence.cleaned + LEAST_POWER) / (evidence.noisy + LEAST_POWER)
+        return evidence.noisy * gain**self.precleaning
 
     def stacked(self, frames: Tensor) -> Tensor:
         """Each frame `(..., frames, bands)` beside its context: `(..., frames, rows)`."""
@@ -162,5 +175,6 @@ class TunedNMF(Enhancer):
         return self.ratio_mask(speech, noise, evidence.steady, evidence.cleaned, evidence.noisy)
 
 
-def _atoms(frames: Tensor, count: int, iterations: int) -> Tensor:
-    return unit_norm(nmf(frames.mT, count, iterations)[0], dim=-2, eps=1e-30)
+def _atoms(frames: Tensor, count: int, iterations: int, extrapolate: bool = False) -> Tensor:
+    """`count` atoms of unit norm, `(..., rows, count)`, that explain `frames (..., frames, rows)`."""
+    return unit_norm(nmf(frames.mT, count, iterations, extrapolate=extrapolate)[0], dim=-2, eps=1e-30)
