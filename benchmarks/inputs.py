@@ -52,6 +52,15 @@ def pair(seconds: float, start: int = RATE // 4) -> Tensor:
     return example.tile(-(-length // example.shape[-1]))[:, :length].clone()
 
 
+def recorded(folder: Path | None, samples: int) -> Tensor:
+    """The files of `folder` in a row, until there are that many samples. With none, the noisy example."""
+    clips: list[Tensor] = []
+    for file in audio.find(folder) if folder else [EXAMPLES / "noisy.flac"]:
+        if sum(map(len, clips)) < samples:
+            clips.append(audio.read_mono(file, RATE))
+    return torch.cat(clips)
+
+
 def duration(seconds: float) -> str:
     size, unit = (3600, "h") if seconds >= 3600 else (60, "min") if seconds > 60 else (1, "s")
     return f"{seconds / size:g} {unit}"

@@ -109,6 +109,7 @@ class Bench:
     device: torch.device
     folder: Path
     smoke: bool = False
+    speech: Path | None = None  # recordings for the solvers to factor, in place of the example
 
     def measure(
         self, runs: Mapping[str, Run] | Run, pause: float = 0, least_rounds: int = LEAST_ROUNDS
