@@ -63,7 +63,7 @@ def test_a_causal_model_goes_on_across_pieces_through_resampling_too(monkeypatch
 def test_a_piece_of_a_wide_recording_is_short(rate, channels):
     recording = Cleaner(torchse.load("wiener")).recording(Header(rate, channels))
     first = next(recording.pieces([torch.zeros(()).expand(channels, 35 * rate)]))
-    assert 4 * rate < first.samples.shape[-1] <= min(26e6 / channels, 4.2e6)
+    assert 2.5 * rate < first.samples.shape[-1] <= min(17e6 / channels, 4.2e6)
 
 
 def test_pieces_of_long_recordings_share_a_batch(short_pieces):

@@ -20,7 +20,7 @@ from torchse.recording.rates import Bridge
 
 Span = tuple[float, float]
 
-MOST_SAMPLES, MOST_FRAMES = 3 << 23, 1 << 22  # of a piece: over all channels, and in one
+MOST_SAMPLES, MOST_FRAMES = 1 << 24, 1 << 22  # of a piece: over all channels, and in one
 SHORTEST_SECONDS, LEAST_OVERLAP_SECONDS = 1.5, 0.5
 EDGE_SECONDS = 0.05  # of the fade on each side of a span that is kept
 ROUNDING = 1e-6  # of the peak: a model that changes no more has removed nothing
@@ -74,8 +74,9 @@ class Recording:
         for block in blocks:
             held.append(block)
             while sum(part.shape[-1] for part in held) > size:
-                yield Piece(self, _first(held, size), start, last=False)
+                piece = Piece(self, _first(held, size), start, last=False)
                 held, start = _without_first(held, self.hop), start + self.hop
+                yield piece
         if size := sum(part.shape[-1] for part in held):
             piece = Piece(self, _first(held, size), start, last=True)
             held.clear()
