@@ -97,6 +97,7 @@ def test_a_noise_sample_counts_at_any_level_and_phase():
         (["talk.wav"], {}, "item 0 .* not str"),
         ([0.0, [1.0]], {}, "numbers alone"),
         ([[0.0, 0.0]] * 900, {}, r"\(time, channels\)"),
+        ([np.zeros(9)], {"noise": [hiss(9000)] * 2}, "1 signals and 2 noise samples"),
         ([np.zeros(9)], {"sample_rate": [8000, 8000]}, "1 signals and 2 sample rates"),
         (np.zeros((2, 99)), {"channels": "linkd"}, "'linked'"),
         (np.zeros(9), {"device": "gpu"}, "device='gpu'"),
@@ -179,3 +180,16 @@ def test_the_model_runs_on_the_device_and_the_module_stays_where_it_was():
     net, noisy = Net(), [hiss(9000), hiss(5000)]
     np.testing.assert_allclose(torchse.enhance(noisy, 48000, net, device="cuda")[1], noisy[1] / 2, atol=1e-6)
     assert net.gain.is_cpu
+
+
+@pytest.mark.parametrize("name", ["wiener", "stft_nmf"])
+def test_each_microphone_row_and_item_gets_its_own_noise_sample(name):
+    noise = np.stack([hiss(32000), hiss(32000, seed=1, level=0.002).cumsum()])
+    noisy, noise = np.stack([voice(16000), voice(16000)[::-1]]) + noise[:, :16000], noise[:, 16000:]
+    alone = np.stack([torchse.enhance(row, 16000, name, own) for row, own in zip(noisy, noise, strict=True)])
+    for result in (
+        torchse.enhance(noisy, 16000, name, noise, channel_dim=0),
+        torchse.enhance(noisy, 16000, name, noise),
+        torchse.enhance(list(noisy), 16000, name, list(noise)),
+    ):
+        assert decibels(result - alone, alone) < -55

@@ -29,7 +29,8 @@ def clean(cleaner, noisy, rate, cuts=(), ceiling=None):
     noisy = torch.from_numpy(noisy).float()
     recording = cleaner.recording(Header(rate, len(noisy)), ceiling)
     blocks = [noisy[:, start:stop] for start, stop in pairwise([0, *sorted(cuts), noisy.shape[-1]])]
-    return torch.cat(list(cleaner.clean(recording, blocks)), -1).numpy(), recording
+    outputs = [block for _, block in batches.cleaned(recording.pieces(blocks), 50000)]
+    return torch.cat(outputs, -1).numpy(), recording
 
 
 @given(

@@ -30,7 +30,7 @@ def enhance(
     noisy: Audio,
     sample_rate: int | Sequence[int],
     model: PathLike | nn.Module = "default",
-    noise: Tensor | np.ndarray | Sequence[float] | None = None,
+    noise: Tensor | np.ndarray | Sequence[Any] | None = None,
     max_attenuation: float | None = None,
     *,
     channel_dim: int | None = None,
@@ -45,7 +45,8 @@ def enhance(
         sample_rate: in Hz, from 4000 to 384000. A list of signals may have a list of rates.
         model: a bundled name, which is loaded once; a model file; or any module from `(batch, time)` to
             `(batch, time)` at its `sample_rate` attribute, or else 16 kHz. It is left in its own mode.
-        noise: a sample of the noise alone, at `sample_rate` and at any level: 0.1 s or more.
+        noise: a sample of the noise alone, at `sample_rate` and at any level: 0.1 s or more. It is one for
+            all, or has the input's leading axes, or is a list with one for each item.
         max_attenuation: the most, in dB, that is taken away. `None` leaves it to the model.
         channel_dim: an axis that holds the channels of one recording. Other axes are independent.
         channels: channels share a gain so far as they carry the same voice (`auto`), always (`linked`) or
@@ -72,28 +73,43 @@ def enhance(
 
     home = items[0].signals.device if items else torch.device("cpu")
     cleaner = Cleaner(_model(model, device, home), max_attenuation, channels or "auto")
-    if noise is not None and items:
-        if len(set(rates)) > 1:
-            raise InputError("a noise sample needs all items at one rate, which is taken as its own")
-        sample = _as_floats(_array(noise, "the noise sample"), "the noise sample")
-        cleaner = cleaner.with_noise(torch.atleast_2d(sample).flatten(0, -2), rates[0])
+    noises = [noise] * len(items)
+    if several and noise is not None and _holds_signals(noise):
+        if len(noises := list(noise)) != len(items):
+            raise InputError(f"there are {len(items)} signals and {len(noises)} noise samples")
+    elif noise is not None and len(set(rates)) > 1:
+        raise InputError("one noise sample needs all items at one rate, which is taken as its own")
+    _clean(items, noises, cleaner)
+    results = [item.result() for item in items]
+    if isinstance(noisy, np.ndarray) and several:
+        return np.fromiter(results, object, len(results))  # type: ignore[return-value]
+    return (tuple(results) if isinstance(noisy, tuple) else results) if several else results[0]  # type: ignore[return-value]
 
+
+def _clean(items: list["_Item"], noises: list[Any], cleaner: Cleaner) -> None:
+    """Fill in each item's output."""
     outputs: dict[Recording, Tensor] = {}
+    informed: dict[int, Cleaner] = {id(None): cleaner}  # items with the same noise sample share batches
 
     def pieces() -> Iterator[Piece]:
-        for item in sorted(items, key=lambda item: -item.signals.shape[-1]):  # so that little is padding
-            for signals, output in item.recordings():
-                recording = cleaner.recording(item.header, item.ceiling)
+        by_length = sorted(zip(items, noises, strict=True), key=lambda pair: -pair[0].signals.shape[-1])
+        for item, noise in by_length:
+            rate, samples = item.header.sample_rate, None
+            if id(noise) not in informed:
+                sample = _as_floats(_array(noise, "the noise sample"), "the noise sample")
+                if sample.ndim > 1 and sample.shape[:-1] == item.signals.shape[:-1]:
+                    samples = item.recordings(sample)
+                else:
+                    informed[id(noise)] = cleaner.with_noise(torch.atleast_2d(sample).flatten(0, -2), rate)
+            for signals, output in zip(*map(item.recordings, (item.signals, item.clean)), strict=True):
+                own = cleaner.with_noise(next(samples), rate) if samples else informed[id(noise)]
+                recording = own.recording(item.header, item.ceiling)
                 outputs[recording] = output
                 yield from recording.pieces([signals])
 
     for piece, block in batches.cleaned(pieces(), cleaner.batch_samples()):
         output = outputs.pop(piece.recording) if piece.last else outputs[piece.recording]
         output[:, piece.start : piece.start + block.shape[-1]] = block
-    results = [item.result() for item in items]
-    if isinstance(noisy, np.ndarray) and several:
-        return np.fromiter(results, object, len(results))  # type: ignore[return-value]
-    return (tuple(results) if isinstance(noisy, tuple) else results) if several else results[0]  # type: ignore[return-value]
 
 
 class _Item:
@@ -110,13 +126,10 @@ class _Item:
         self.ceiling = pcm.ceiling(integers.bits) if integers else None
         self.clean = self.signals.new_empty(shape)
 
-    def recordings(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """The input `(channels, time)` of each recording, and where its output goes."""
-        noisy, clean = (
-            each.unsqueeze(-2) if self.channel_dim is None else each.movedim(self.channel_dim, -2)
-            for each in (self.signals, self.clean)
-        )
-        return ((noisy[index], clean[index]) for index in np.ndindex(*noisy.shape[:-2]) if noisy.numel())
+    def recordings(self, like: Tensor) -> Iterator[Tensor]:
+        """Views `(channels, time)`, one for each recording, of a tensor with this item's leading axes."""
+        moved = like.unsqueeze(-2) if self.channel_dim is None else like.movedim(self.channel_dim, -2)
+        return (moved[index] for index in np.ndindex(*moved.shape[:-2]) if self.signals.numel())
 
     def result(self) -> Any:
         result = _like(self.clean, self.array)

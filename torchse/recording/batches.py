@@ -1,7 +1,7 @@
 """Pieces of any recordings through their models, in shared batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from torchse.enhancers.streaming import block_samples, like_lengths
 from torchse.errors import MAX_CHANNELS
 from torchse.recording.pieces import Piece, Setup
 
-Row = tuple[Tensor, Tensor]  # one channel of a piece's `heard` and `removed`
+Row = tuple[Tensor, Tensor, int]  # a piece's `heard` and `removed` in one channel, and its number
 
 
 def batch_samples(model: Enhancer) -> int:
@@ -19,16 +19,12 @@ def batch_samples(model: Enhancer) -> int:
     return model.group_blocks * block_samples(model.anchor.device)
 
 
-def cleaned(
-    pieces: Iterable[Piece],
-    samples: int,
-    dispatch: Callable[[Callable[[], None]], None] = lambda work: work(),
-) -> Iterator[tuple[Piece, Tensor]]:
-    """Each piece with its joined output, about `samples` at a time. `dispatch` runs the model's work."""
+def cleaned(pieces: Iterable[Piece], samples: int) -> Iterator[tuple[Piece, Tensor]]:
+    """Each piece with its joined output, in one thread and about `samples` at a time."""
     batch: list[Piece] = []
 
     def outputs() -> Iterator[tuple[Piece, Tensor]]:
-        dispatch(partial(run, batch))
+        run(batch)
         for piece in batch:
             piece.finish()
             yield piece, piece.recording.join(piece)
@@ -55,26 +51,29 @@ def run(pieces: Sequence[Piece]) -> None:
         if setup.causal and (piece.start or not piece.last):
             _go_on(piece)
         else:
-            rows.setdefault(id(setup), (setup, []))[1].extend(zip(piece.heard, piece.removed, strict=True))
+            rows.setdefault(id(setup), (setup, []))[1].extend(zip(piece.heard, piece.removed, count()))
     for setup, alike in rows.values():
-        for group in like_lengths([len(heard) for heard, _ in alike], batch_samples(setup.model)):
+        for group in like_lengths([len(heard) for heard, *_ in alike], batch_samples(setup.model)):
             _batch(setup, [alike[index] for index in group])
 
 
 def _batch(setup: Setup, rows: Sequence[Row]) -> None:
     anchor, home = setup.model.anchor, rows[0][0].device
-    lengths = [len(heard) for heard, _ in rows]
+    lengths = [len(heard) for heard, *_ in rows]
     pinned = anchor.is_cuda and home.type == "cpu"
     # So many short rows would be refused as (time, channels).
     width = max(lengths[0], MAX_CHANNELS + 1) if len(rows) > MAX_CHANNELS else lengths[0]
     staged = torch.empty(len(rows), width, dtype=anchor.dtype, device=home, pin_memory=pinned)
-    for slot, (heard, _) in zip(staged, rows, strict=True):
+    for slot, (heard, *_) in zip(staged, rows, strict=True):
         slot[: len(heard)], slot[len(heard) :] = heard, 0
     noisy = staged.to(anchor.device, non_blocking=pinned)
     padded = lengths if lengths[-1] < width else None
-    clean = setup.model(noisy, padded, noise=setup.noise, max_attenuation=setup.max_attenuation)
+    noise = setup.noise
+    if noise is not None and noise.ndim > 1:
+        noise = noise[[channel for *_, channel in rows]]
+    clean = setup.model(noisy, padded, noise=noise, max_attenuation=setup.max_attenuation)
     staged.copy_(noisy.sub_(clean))
-    for slot, (_, removed) in zip(staged, rows, strict=True):
+    for slot, (_, removed, _) in zip(staged, rows, strict=True):
         removed.copy_(slot[: len(removed)])
 
 

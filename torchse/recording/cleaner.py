@@ -1,6 +1,5 @@
 """A model with everything that a user chose, ready for recordings at any rate."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import torch
@@ -14,7 +13,7 @@ from torchse.enhancers.streams import dry_share
 from torchse.errors import InputError, unknown
 from torchse.recording import batches
 from torchse.recording.channels import MODES
-from torchse.recording.pieces import Recording, Setup, Span
+from torchse.recording.pieces import MOST_SAMPLES, Recording, Setup, Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ class Cleaner:
     residual: bool = False
     noise: Tensor | None = None
     noise_rate: int = 0
-    _setups: dict[int, Setup] = field(default_factory=dict, init=False, repr=False)
+    _setups: dict[tuple[int, bool], Setup] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.channels not in MODES:
@@ -47,15 +46,17 @@ class Cleaner:
             raise InputError(f"this {self._name} has no weights: call fit, or use torchse.load")
 
     def with_noise(self, sample: Tensor, sample_rate: int) -> "Cleaner":
-        """Add a sample `(channels, time)` of the noise alone."""
+        """Add a sample `(channels, time)` of the noise alone.
+
+        In a recording with as many channels, each gets its own. Otherwise all get the loudest.
+        """
         if not self.model.uses_noise_sample:
             raise InputError(f"{self._name} makes no use of a noise sample: train it on that noise instead")
-        sample = sample[:, : NOISE_SECONDS * sample_rate]
-        if not sample.numel() or not (swing := sample.amax(-1) - sample.amin(-1)).any():
+        sample = sample[:, : min(NOISE_SECONDS * sample_rate, MOST_SAMPLES // max(len(sample), 1))]
+        if not sample.numel() or not _swings(sample).any():
             raise InputError("the noise sample is silent")
-        # The loudest channel, since a mean would cancel noise that is out of phase.
-        cleaner = replace(self, noise=sample[swing.argmax()].cpu().clone(), noise_rate=sample_rate)
-        cleaner._setup(sample_rate)  # the model's own objections, while the sample can be named
+        cleaner = replace(self, noise=sample.cpu().clone(), noise_rate=sample_rate)
+        cleaner._setup(sample_rate, False)  # the model's own objections, while the sample can be named
         return cleaner
 
     def recording(self, header: Header, ceiling: float | None = None) -> Recording:
@@ -68,30 +69,35 @@ class Cleaner:
                     f" of this file's noise above {self.noise_rate / 2:g} Hz"
                 )
             rate = self.noise_rate  # the model gets the band that the sample knows
-        return Recording(header, self._setup(rate), ceiling, self.channels, self.keep, self.residual)
+        each = self.noise is not None and len(self.noise) == header.channels > 1
+        each &= self.model.noise_per_row or self.model.lookahead  # or its stream takes one for all
+        return Recording(header, self._setup(rate, each), ceiling, self.channels, self.keep, self.residual)
 
     def batch_samples(self) -> int:
         """How many samples, over all recordings and channels, to hand to the model at once."""
         return batches.batch_samples(self.model)
-
-    def clean(self, recording: Recording, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
-        """The output for one recording that comes in blocks `(channels, time)`."""
-        return (block for _, block in batches.cleaned(recording.pieces(blocks), self.batch_samples()))
 
     @property
     def _name(self) -> str:
         return type(getattr(self.model, "module", self.model)).__name__
 
     @torch.no_grad()
-    def _setup(self, rate: int) -> Setup:
-        if rate in self._setups:
-            return self._setups[rate]
+    def _setup(self, rate: int, each_channel: bool) -> Setup:
+        if setup := self._setups.get((rate, each_channel)):
+            return setup
         model, noise = self.model.at_rate(rate), self.noise
-        if model.sample_rate not in self._setups:
+        if not (setup := self._setups.get((model.sample_rate, each_channel))):
             if noise is not None:
+                # The loudest channel, since a mean would cancel noise that is out of phase.
+                noise = noise if each_channel else noise[_swings(noise).argmax()]
                 noise = audio.resample(noise, self.noise_rate, model.sample_rate)
                 noise = noise.to(model.anchor.dtype).to(model.anchor.device)
             limit = model.max_attenuation if self.max_attenuation is None else self.max_attenuation
-            causal = isinstance(model.blocks(noise, limit).processor, Frames)
-            self._setups.setdefault(model.sample_rate, Setup(model, noise, limit, causal))
-        return self._setups.setdefault(rate, self._setups[model.sample_rate])
+            causal = isinstance(model.blocks(None if each_channel else noise, limit).processor, Frames)
+            setup = Setup(model, noise, limit, causal)
+            setup = self._setups.setdefault((model.sample_rate, each_channel), setup)
+        return self._setups.setdefault((rate, each_channel), setup)
+
+
+def _swings(signals: Tensor) -> Tensor:
+    return signals.amax(-1) - signals.amin(-1)

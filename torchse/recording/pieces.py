@@ -31,7 +31,7 @@ class Setup(NamedTuple):
     """A model at the rate at which it runs, with its arguments. Pieces with one setup share batches."""
 
     model: Enhancer
-    noise: Tensor | None
+    noise: Tensor | None  # (time,), or (channels, time) with a sample for each
     max_attenuation: float
     causal: bool
 
