@@ -46,6 +46,22 @@ def test_far_into_a_lossy_file_the_stretch_is_in_its_place(tmp_path, name, codec
         np.testing.assert_allclose(corpus.read(0, start, 4000), corpus[0][start : start + 4000], atol=0.02)
 
 
+def test_far_into_a_video_whose_sound_starts_late_the_stretch_is_in_its_place(tmp_path):
+    with av.open(tmp_path / "a.mov", "w") as container:
+        picture, sound = (
+            container.add_stream("mjpeg", 1, width=16, height=16, pix_fmt="yuvj420p"),
+            container.add_stream("alac", 16000, layout="mono"),
+        )
+        for _ in range(7):
+            container.mux(picture.encode(av.VideoFrame(16, 16, "yuvj420p")))
+        frame = av.AudioFrame.from_ndarray(chirp(6, 16000)[None], "fltp", "mono")
+        frame.sample_rate, frame.pts = 16000, 8000
+        container.mux([*sound.encode(frame), *sound.encode()])
+    np.testing.assert_allclose(
+        Corpus(tmp_path, 16000).read(0, 68000, 999), chirp(6, 16000)[60000:60999], atol=1e-3
+    )
+
+
 def test_three_hours_at_48_khz_are_cut_in_flat_memory(tmp_path):
     frames = 3 * 3600 * 48000
     with soundfile.SoundFile(tmp_path / "a.wav", "w", 48000, 1, "PCM_16") as sound:

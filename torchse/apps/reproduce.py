@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from torchse.apps import hydra_app, process
 from torchse.apps.progress import progress
-from torchse.apps.terminal import say
+from torchse.apps.terminal import say, saying
 
 if TYPE_CHECKING:
     from omegaconf import DictConfig
@@ -31,6 +31,7 @@ def reproduce(config: "DictConfig", folder: Path) -> None:
     from torchse.experiments import runner
     from torchse.experiments.config import parse
 
-    results, kept = runner.reproduce(parse(config), folder, process.device(config.device), progress)
+    with saying("torchse.data"):
+        results, kept = runner.reproduce(parse(config), folder, process.device(config.device), progress)
     cells = len(results.mixtures) * len(results.scores)
     say(f"{cells - kept} cells computed and {kept} kept from earlier runs: see {folder / 'report.html'}")

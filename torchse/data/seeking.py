@@ -9,8 +9,9 @@ import numpy as np
 import soundfile
 import soxr
 
+from torchse.audio.faults import about
+from torchse.audio.links import Link
 from torchse.audio.reading import reading
-from torchse.errors import InputError
 
 # libsndfile is the quickest to seek, but in MP3 it gives wrong samples and prints errors.
 SNDFILE = (".wav", ".flac", ".aif", ".aiff", ".rf64", ".w64", ".sph", ".ogg", ".opus")
@@ -46,7 +47,7 @@ def read_stretch(path: Path, sample_rate: int, start: int, length: int) -> np.nd
         if start <= near * sample_rate:
             pieces = _numbered(block.numpy().mean(0) for block in source.blocks(rate))
             return _Span(rate, sample_rate, start, length).gather(pieces)
-    return _read_far(path, sample_rate, start, length)
+    return _read_far(path, source.header.start, sample_rate, start, length)
 
 
 class _Span:
@@ -84,27 +85,32 @@ def _numbered(pieces: Iterable[np.ndarray], position: int = 0) -> Iterator[tuple
         position += len(piece)
 
 
-def _read_far(path: Path, sample_rate: int, start: int, length: int) -> np.ndarray:
-    """By FFmpeg's timestamps, and at its decoder's rate, which for Opus is 48 kHz whatever the file says."""
+def _read_far(path: Path, origin: float, sample_rate: int, start: int, length: int) -> np.ndarray:
+    """By timestamps from `origin` on, and at the decoder's rate: for Opus, 48 kHz whatever the file says."""
     import av
 
-    def pieces(span: _Span, origin: float) -> Iterator[tuple[int, np.ndarray]]:
-        wanted = origin + span.first / span.own_rate
+    from torchse.audio import ffmpeg
+
+    def pieces(rate: int) -> Iterator[tuple[int, np.ndarray]]:
+        wanted = origin + start / sample_rate - MARGIN_SECONDS
         container.seek(int((wanted - LEAD_IN_SECONDS) / (stream.time_base or 1)), stream=stream)
         planar, position = av.AudioResampler("fltp"), None
         for frame in container.decode(stream):
             # The first frames after a seek may be stamped before the decoder's own delay is taken off.
             if position is None or frame.time < wanted - LEAD_IN_SECONDS / 2:
-                position = round((frame.time - origin) * span.own_rate)
+                position = round((frame.time - origin) * rate)
             for piece in planar.resample(frame):
                 yield position, piece.to_ndarray().mean(0)
                 position += piece.samples
 
-    try:
-        with path.open("rb") as file, av.open(file, "r") as container:
-            stream = container.streams.audio[0]
-            opening = next(container.decode(stream))
-            span = _Span(opening.sample_rate, sample_rate, start, length)
-            return span.gather(pieces(span, opening.time or 0))
-    except av.FFmpegError as error:
-        raise InputError(f"{path}: damaged or cut off ({error.strerror})") from None
+    with (
+        about(path),
+        path.open("rb") as file,
+        ffmpeg.opened(Link(file)) as container,
+        ffmpeg.refusing("damaged or cut off"),
+    ):
+        stream = ffmpeg.sound_tracks(container)[0]
+        opening = next(container.decode(stream))
+        if container.format.name in ffmpeg.UNSTAMPED:  # the count starts before the encoder's delay
+            origin = opening.time or 0
+        return _Span(opening.sample_rate, sample_rate, start, length).gather(pieces(opening.sample_rate))

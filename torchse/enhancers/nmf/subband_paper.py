@@ -23,7 +23,8 @@ class PaperSubbandNMF(PaperNMF):
         levels: of the transform.
         exponent: of the coefficients' magnitudes, which are what is factored.
         arma_order: of the smoothing along frames; 0 for none.
-        joint: learn each source stacked over its ratio mask (eq. 15 to 18), clipped at `ratio_limit`.
+        joint: learn each source stacked over its ratio mask (eq. 15 to 18).
+        ratio_limit: where those masks are clipped, since the mixture passes through zero.
         reading: how joint atoms meet a noisy signal, which comes without a mask (eq. 19 and 20).
             `side_by_side`: the halves are atoms of their own. `stacked`: they fit the signal over
             ones. `upper`: the upper halves alone fit the signal.
