@@ -27,6 +27,7 @@ class Source(NamedTuple):
     name: object
     header: Header
     pieces: Iterator[np.ndarray]
+    """Each `(time, channels)`, of floats or of int16."""
     faults: Faults
 
     def blocks(self, frames: float) -> Iterator[Tensor]:
@@ -35,17 +36,17 @@ class Source(NamedTuple):
         count, empty = 0, True
         with about(self.name):
             for piece in self.pieces:
-                if not np.isfinite(piece).all():
+                if piece.dtype != np.int16 and not np.isfinite(piece).all():
                     raise InputError("holds NaN or infinite samples")
                 held.append(piece)
                 count, empty = count + len(piece), empty and not len(piece)
                 if count >= frames:
-                    block, held, count = _joined(held), [], 0
+                    block, held, count = _joined(held, self.header.dtype), [], 0
                     yield block
             if empty:
                 raise InputError("holds no samples")
         if count:
-            yield _joined(held)
+            yield _joined(held, self.header.dtype)
 
     def span(self, start: int, stop: int) -> Tensor:
         """The samples from `start` to `stop`, as far as the file has them."""
@@ -58,9 +59,14 @@ class Source(NamedTuple):
         return torch.cat(parts, -1)
 
 
-def _joined(pieces: list[np.ndarray]) -> Tensor:
-    block = np.empty((pieces[0].shape[1], sum(map(len, pieces))), pieces[0].dtype)
-    return torch.from_numpy(np.concatenate([piece.T for piece in pieces], 1, out=block))
+def _joined(pieces: list[np.ndarray], dtype: str) -> Tensor:
+    block, done = np.empty((pieces[0].shape[1], sum(map(len, pieces))), dtype), 0
+    for piece in pieces:
+        part = block[:, done : (done := done + len(piece))]
+        part[...] = piece.T
+        if piece.dtype == np.int16:
+            part *= 2.0**-15
+    return torch.from_numpy(block)
 
 
 @contextmanager
@@ -144,10 +150,10 @@ def count_tracks(path: Path) -> int:
 
 
 def read(path: PathLike) -> tuple[Tensor, int]:
-    """A file's first sound track as float32 `(channels, time)` with a full scale of 1, and its rate in Hz.
+    """The first sound track of the file at `path`, as float32 `(channels, time)`, and its rate in Hz.
 
-    It reads all that FFmpeg decodes. Channels are in WAV's order, a video's sound starts with its picture,
-    and silence stands where sound is missing. Damage is logged as a warning by `torchse.audio`.
+    It reads all that FFmpeg decodes, to a full scale of 1. Channels are in WAV's order, a video's sound
+    starts with its picture, and silence stands where sound is missing. Damage is logged as a warning.
 
     >>> import tempfile
     >>> from torchse import audio

@@ -20,7 +20,7 @@ class Resampler:
 
 
 def resample(signals: Tensor, from_rate: int, to_rate: int) -> Tensor:
-    """`(..., time)` at another rate, with the same dtype and device.
+    """`signals` `(..., time)` from `from_rate` to `to_rate` Hz, with no delay and the same dtype and device.
 
     >>> resample(torch.zeros(2, 480), 48000, 16000).shape
     torch.Size([2, 160])

@@ -52,9 +52,10 @@ def decoding(file: BinaryIO, survey: Survey) -> Iterator[tuple[Header, Iterator[
 
 def _pieces(sound: soundfile.SoundFile, header: Header) -> Iterator[np.ndarray]:
     size = min(READ_SAMPLES // header.channels, header.frames or READ_SAMPLES)
+    dtype = "int16" if header.subtype == "PCM_16" else header.dtype  # its own conversion is slow
     done = 0
     try:
-        while done != header.frames and len(piece := sound.read(size, header.dtype, always_2d=True)):
+        while done != header.frames and len(piece := sound.read(size, dtype, always_2d=True)):
             done += len(piece)
             yield piece
     except soundfile.LibsndfileError as error:
