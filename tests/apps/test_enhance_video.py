@@ -38,7 +38,7 @@ def film(name):
     ffmpeg(
         "-i picture.mp4 -i hiss.wav -i a.srt -i chapters.txt -map 0 -map 1 -map 1 -map 2"
         " -map_metadata 3 -c:v copy -c:a aac -metadata:s:a:1 language=fra"
-        f" -metadata com.apple.quicktime.make=Apple {extra} {name}"
+        f" -metadata creation_time=2020-01-01T00:00:00Z -metadata com.apple.quicktime.make=Apple {extra} {name}"
     )
 
 
@@ -153,3 +153,19 @@ def test_each_channel_stays_in_its_place(layout, channels, source, targets):
         heard = np.frombuffer(ffmpeg(f"-i b.{target} -f f32le -"), np.float32).reshape(-1, channels).T
         assert tones_of(heard) == tones, target
         assert probe(f"b.{target}")["streams"][0]["channel_layout"].startswith(layout[:3]), target
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "-map 0 -map 1 -c:v copy -disposition:v attached_pic a.m4a",
+        "-map 0 -attach cover.png -metadata:s:t mimetype=image/png a.mka",
+    ],
+)
+def test_a_cover_is_kept(words):
+    rumble(1, 0.5)
+    ffmpeg(f"{picture()} -frames:v 1 cover.png")
+    ffmpeg(f"-i rumble.wav -i cover.png {words}")
+    name = words.split()[-1]
+    assert enhance(name, "-o", name, "--overwrite") == 0
+    assert Path(name).read_bytes().count(Path("cover.png").read_bytes()) == 1

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 import torchse
@@ -27,7 +26,6 @@ SUBCOMMANDS = {
     "listen": "serve and analyse a listening test",
     "export": "write a model's streaming step as ONNX",
 }
-SUBCOMMANDS = {name: line for name, line in SUBCOMMANDS.items() if find_spec(f"torchse.apps.{name}")}
 
 
 class Parser(argparse.ArgumentParser):

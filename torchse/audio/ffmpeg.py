@@ -40,6 +40,7 @@ LARGEST_MP3_FRAME = 2881
 TRAILER = re.compile(rb"^.{0,8}TAG|APETAGEX", re.DOTALL)
 DAMAGED = "damaged or cut off"
 PIECE_SAMPLES = 1 << 17
+TWICE = re.compile(r"\A([^;]+);\1\Z")  # how FFmpeg gives a tag that an MP4 file has in two tables
 RENAMED_TAGS = {"track": "tracknumber"}
 # Tags that start so describe an encoding, and would be untrue of the next.
 TECHNICAL_TAGS = (
@@ -79,7 +80,8 @@ def is_picture(stream: Stream) -> bool:
 def descriptive(metadata: Mapping[str, str]) -> dict[str, str]:
     """The tags that stay true. PyAV escapes bytes that are not UTF-8, which no encoder would take."""
     pairs = ([part.encode(errors="replace").decode() for part in pair] for pair in metadata.items())
-    return {name: text for name, text in pairs if not name.lower().startswith(TECHNICAL_TAGS)}
+    kept = ((name, text) for name, text in pairs if not name.lower().startswith(TECHNICAL_TAGS))
+    return {name: TWICE.sub(r"\1", text) for name, text in kept}
 
 
 def speakers(file: BinaryIO) -> list[str]:

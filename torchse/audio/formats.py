@@ -43,7 +43,7 @@ class Muxer(NamedTuple):
 USUAL_CODECS = ("aac", "ac3", "eac3", "alac")
 MUXED = {
     **dict.fromkeys((".mp4", ".m4v"), Muxer("mp4", (*USUAL_CODECS, "flac", "opus"))),
-    **dict.fromkeys((".m4a", ".m4b"), Muxer("ipod", ("aac", "alac"), picture=False)),
+    **dict.fromkeys((".m4a", ".m4b"), Muxer("mp4", ("aac", "alac"), picture=False)),
     **dict.fromkeys((".mts", ".m2ts", ".ts"), Muxer("mpegts", ("aac", "ac3", "eac3"))),
     ".3gp": Muxer("3gp", ("aac",)),
     ".mov": Muxer("mov", USUAL_CODECS, "pcm"),
@@ -56,7 +56,7 @@ MUXED = {
     ".ac3": Muxer("ac3", ("ac3",), picture=False, only_from="ac3"),
     ".eac3": Muxer("eac3", ("eac3",), picture=False, only_from="eac3"),
 }
-SEVERAL_TRACKS = ("mp4", "ipod", "mov", "3gp", "matroska", "webm", "mpegts", "avi")
+SEVERAL_TRACKS = ("mp4", "mov", "3gp", "matroska", "webm", "mpegts", "avi")
 ONLY_READ = (
     *(".3g2", ".amr", ".ape", ".asf", ".awb", ".dff", ".dsf", ".dss", ".dts", ".dv", ".flv", ".mp2", ".mpc"),
     *(".mpeg", ".mpg", ".mxf", ".ogv", ".ra", ".rm", ".shn", ".spx", ".tak", ".thd", ".tta", ".vob", ".voc"),
@@ -143,13 +143,17 @@ def _muxed(muxer: Muxer, suffix: str, like: Header) -> Encoding:
         raise InputError(f"{suffix} is written only from input of that format: use .mkv, .m4a or .flac")
     lossless = like.subtype in BITS
     codec = like.codec if like.codec in muxer.codecs else (lossless and muxer.lossless) or muxer.codecs[0]
-    camera = muxer.name == "mp4" and str(like.format).startswith("mov") and str(like.codec).startswith("pcm_")
+    camera = (
+        muxer == MUXED[".mp4"] and str(like.format).startswith("mov") and str(like.codec).startswith("pcm_")
+    )
     if codec == "pcm" or camera or (codec == "flac" and like.channels > MAX_CHANNELS["FLAC"]):
         subtype, codec = _pcm(_subtype("WAV", like.subtype) if lossless else "PCM_16", "le")
     elif codec in ("flac", "alac", "wavpack"):
         subtype = _subtype("FLAC", like.subtype)
     else:
         subtype = codec.upper()
+    if like.channels > max(layouts.VORBIS) and codec in ("aac", "alac", "opus"):
+        raise InputError(f"{codec.upper()} holds {max(layouts.VORBIS)} channels at most: use .wav")
     return Encoding(muxer.name, subtype, codec, muxer.picture)
 
 

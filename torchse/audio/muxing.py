@@ -15,23 +15,23 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard, Stream
 
-from torchse.audio import ffmpeg, formats, layouts, pcm
+from torchse.audio import ffmpeg, formats, layouts, ogg, pcm
 from torchse.audio.header import Header
 from torchse.audio.links import Link
-from torchse.audio.ogg import OggLink
 from torchse.errors import InputError
 
 ENCODERS = {"opus": "libopus", "mp3": "libmp3lame"}
 BIT_RATES = {"aac": 96000, "opus": 80000, "mp3": 128000, "ac3": 106000, "eac3": 106000}  # for each channel
 UNTIMED = ("adts", "ac3", "eac3")  # have nowhere to declare the encoder's delay
 OWN_TIMELINE = ("mov", "matroska")  # in other files, the first timestamp is arbitrary
-MP4 = ("mp4", "mov", "ipod", "3gp")
+MP4 = ("mp4", "mov", "3gp")
 UNOFFICIAL = {"strict": "unofficial"}  # or MP4 would drop what Dolby Vision and spherical video need
 LONGEST_WAIT = 120  # seconds by which a track may lag, before it is taken to have ended
 ENCODED_FRAMES = 1 << 16
 FFMPEG_TAGS = {ours: theirs for theirs, ours in ffmpeg.RENAMED_TAGS.items()}
 
 Encode = Callable[[np.ndarray], None]
+Tracks = Mapping[int, tuple[formats.Encoding, Header]]
 
 
 class _Track:
@@ -83,9 +83,7 @@ def _layout(like: Header, codec: str) -> str:
 
 
 @contextmanager
-def encoding(
-    path: Path, tracks: Mapping[int, tuple[formats.Encoding, Header]], source: Path | None, notes: list[str]
-) -> Iterator[list[Encode]]:
+def encoding(path: Path, tracks: Tracks, source: Path | None, notes: list[str]) -> Iterator[list[Encode]]:
     """Yield a function for each of `tracks`, which appends samples `(time, channels)` to a new file.
 
     Each takes the place of the sound track of its number in `source`, whose other streams, chapters and tags
@@ -93,21 +91,25 @@ def encoding(
     """
     target, like = next(iter(tracks.values()))
     with ExitStack() as stack:
-        original = None
-        if source and like.codec:
-            link = OggLink if like.format == "ogg" else Link
-            original = stack.enter_context(ffmpeg.opened(link(stack.enter_context(source.open("rb")))))
+        original = stack.enter_context(_opened(source)) if source and like.codec else None
         file = stack.enter_context(path.open("w+b"))
-        output = av.open(file, "w", target.format, container_options=_options(target.format, original))
+        output = av.open(file, "w", target.format, container_options=_options(target, original))
         try:
             with _explaining():
-                muxer = _Muxer(output, original, tracks, notes)
+                muxer = _Muxer(output, original, source, tracks, notes)
             yield [muxer.encoder(track) for track in muxer.tracks]
             with _explaining():
                 muxer.finish()
         finally:
             with suppress(av.FFmpegError, OSError):
                 output.close()
+
+
+@contextmanager
+def _opened(source: Path) -> Iterator[InputContainer]:
+    with source.open("rb") as file:
+        with ffmpeg.opened((ogg.OggLink if file.read(4) == ogg.MAGIC else Link)(file)) as container:
+            yield container
 
 
 class _Muxer:
@@ -117,18 +119,19 @@ class _Muxer:
         self,
         output: OutputContainer,
         original: InputContainer | None,
-        tracks: Mapping[int, tuple[formats.Encoding, Header]],
+        source: Path | None,
+        tracks: Tracks,
         notes: list[str],
     ) -> None:
         self.output, self.tracks = output, list[_Track]()
         self.copies: dict[int, Stream] = {}
         like = next(iter(tracks.values()))[1]
         self.shift = 0.0
-        if original is None:
+        if original is None or source is None:
             output.metadata.update({FFMPEG_TAGS.get(name, name): text for name, text in like.tags.items()})
             self.tracks = [_Track(output, *each, start=0) for each in tracks.values()]
         else:
-            self._mirror(original, tracks, notes)
+            self._mirror(original, source, tracks, notes)
         output.start_encoding()
         for track in self.tracks:
             if output.format.name in UNTIMED:
@@ -139,7 +142,8 @@ class _Muxer:
     def _mirror(
         self,
         original: InputContainer,
-        tracks: Mapping[int, tuple[formats.Encoding, Header]],
+        source: Path,
+        tracks: Tracks,
         notes: list[str],
     ) -> None:
         output, (target, like) = self.output, next(iter(tracks.values()))
@@ -154,6 +158,9 @@ class _Muxer:
                 new = self.tracks[-1].stream
                 new.disposition = stream.disposition
             elif not _wanted(stream, target):
+                continue
+            elif target.format == "matroska" and stream.type == "video" and not ffmpeg.is_picture(stream):
+                _attach(stream, source, output)
                 continue
             elif _fits(stream, target):
                 new = self.copies[stream.index] = output.add_stream_from_template(stream, opaque=True)
@@ -234,12 +241,22 @@ def _fits(stream: Stream, target: formats.Encoding) -> bool:
     return True
 
 
-def _options(format: str, original: InputContainer | None) -> dict[str, str]:
-    if format not in MP4:
+def _options(target: formats.Encoding, original: InputContainer | None) -> dict[str, str]:
+    if target.format not in MP4:
         return {}
-    # A phone's tags have names like com.apple.quicktime.make, which need a table of their own.
-    named = original is not None and any("." in name for name in original.metadata)
-    return UNOFFICIAL | ({"movflags": "+use_metadata_tags"} if named else {})
+    options = UNOFFICIAL | ({} if target.picture else {"brand": "M4A "})
+    if original and any("." in name for name in original.metadata):
+        options["movflags"] = "+use_metadata_tags"  # for a phone's, such as com.apple.quicktime.make
+    return options
+
+
+def _attach(cover: Stream, source: Path, output: OutputContainer) -> None:
+    """Matroska holds a cover as a file. It is read apart, since the header needs it."""
+    with _opened(source) as again:
+        data = bytes(next(again.demux(again.streams[cover.index])))
+    kind = "png" if cover.name == "png" else "jpeg"
+    tags = {"filename": f"cover.{kind}", "mimetype": f"image/{kind}"} | cover.metadata
+    output.add_attachment(tags["filename"], tags["mimetype"], data)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from torchse.audio.faults import about
 from torchse.digests import digest
 from torchse.errors import InputError
 from torchse.jobs.plan import Job
@@ -104,7 +105,9 @@ class Journal:
         """Refuse a folder that is being filled with other settings, or unless `overwrite`, that was."""
         self.settings = settings
         self.folder.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a+b") as file:
+        with about(self.folder):
+            file = self.path.open("a+b")
+        with file:
             # Whoever finds the journal unlocked says which settings run. All then share the lock.
             if _lock(file.fileno(), alone=True):
                 self._append(settings)
