@@ -38,7 +38,8 @@ def film(name):
     ffmpeg(
         "-i picture.mp4 -i hiss.wav -i a.srt -i chapters.txt -map 0 -map 1 -map 1 -map 2"
         " -map_metadata 3 -c:v copy -c:a aac -metadata:s:a:1 language=fra"
-        f" -metadata creation_time=2020-01-01T00:00:00Z -metadata com.apple.quicktime.make=Apple {extra} {name}"
+        " -metadata creation_time=2020-01-01T00:00:00Z"
+        f" -metadata com.apple.quicktime.make=Apple {extra} {name}"
     )
 
 

@@ -30,7 +30,7 @@ class Tally:
     """Keeps each file's outcome, and says what is wrong as it comes. `opening` is said as work begins."""
 
     opening: str = ""
-    update: Update = lambda done, total=None: None
+    update: Update | None = None
     rows: list[Row] = field(default_factory=list)
 
     def count(self, outcome: str) -> int:
@@ -40,7 +40,8 @@ class Tally:
         if self.opening:
             say(self.opening)
             self.opening = ""
-        self.update(share)
+        if self.update:
+            self.update(share)
 
     def finished(self, job: Job, result: Result) -> None:
         self.add(job, "cleaned", result)
@@ -87,7 +88,7 @@ class Tally:
 
         rows = sorted(self.rows, key=lambda row: (row.job.source, row.job.track or 0))
         write_table(
-            path, COLUMNS, [_cells(row, each) for row in rows for each in row.result.levels or [None]]
+            path, COLUMNS, [_cells(row, each) for row in rows for each in row.result.levels or [Levels()]]
         )
 
 
@@ -99,9 +100,10 @@ def require_replaceable(report: Path, overwrite: bool) -> None:
     require_new(report, overwrite)
 
 
-def _cells(row: Row, levels: Levels | None) -> list[str | float]:
-    job, notes = row.job, [*row.result.notes, *[EMPTIED] * bool(levels and levels.lost_most)]
-    figures = (levels.before, levels.after, levels.snr) if levels else (math.nan,) * 3
+def _cells(row: Row, levels: Levels) -> list[str | float]:
+    job, notes = row.job, [*row.result.notes, *[EMPTIED] * levels.lost_most]
     output = "" if row.outcome in ("failed", LEFT_OUT) else str(job.target)
-    rounded = [round(figure, 1) if math.isfinite(figure) else math.nan for figure in figures]
-    return [str(job.name or job.source), output, *rounded, row.outcome, "; ".join(notes)]
+    figures = [
+        round(x, 1) if math.isfinite(x) else math.nan for x in (levels.before, levels.after, levels.snr)
+    ]
+    return [str(job.name or job.source), output, *figures, row.outcome, "; ".join(notes)]

@@ -40,7 +40,6 @@ LARGEST_MP3_FRAME = 2881
 TRAILER = re.compile(rb"^.{0,8}TAG|APETAGEX", re.DOTALL)
 DAMAGED = "damaged or cut off"
 PIECE_SAMPLES = 1 << 17
-TWICE = re.compile(r"\A([^;]+);\1\Z")  # how FFmpeg gives a tag that an MP4 file has in two tables
 RENAMED_TAGS = {"track": "tracknumber"}
 # Tags that start so describe an encoding, and would be untrue of the next.
 TECHNICAL_TAGS = (
@@ -80,8 +79,11 @@ def is_picture(stream: Stream) -> bool:
 def descriptive(metadata: Mapping[str, str]) -> dict[str, str]:
     """The tags that stay true. PyAV escapes bytes that are not UTF-8, which no encoder would take."""
     pairs = ([part.encode(errors="replace").decode() for part in pair] for pair in metadata.items())
-    kept = ((name, text) for name, text in pairs if not name.lower().startswith(TECHNICAL_TAGS))
-    return {name: TWICE.sub(r"\1", text) for name, text in kept}
+    tags = {name: text for name, text in pairs if not name.lower().startswith(TECHNICAL_TAGS)}
+    for name, text in tags.items():  # FFmpeg joins the values of a tag that an MP4 file has in two tables
+        first, _, second = text.partition(";")
+        tags[name] = first if first == second or name == "creation_time" else text
+    return tags
 
 
 def speakers(file: BinaryIO) -> list[str]:
@@ -141,7 +143,9 @@ def _one_page(frames: Frames, stream: Any, samples: int) -> Frames:
     """FFmpeg cuts Vorbis at the wrong sample if its first page of sound is its last, so it is cut here."""
     stream.cctx.options = {"flags2": "+skip_manual"}
     if decoded := [frame for frame, _ in frames][1:]:  # the first only primes the decoder
-        joined = np.concatenate([frame.to_ndarray() for frame in decoded], 1)[:, :samples].copy()
+        joined = np.concatenate([frame.to_ndarray() for frame in decoded], 1)[:, :samples].astype(
+            np.float32, "C"
+        )
         whole = av.AudioFrame.from_ndarray(joined, "fltp", decoded[0].layout)
         whole.sample_rate = decoded[0].sample_rate
         yield whole, 0
@@ -242,7 +246,9 @@ def _pieces(frames: Frames, header: Header, faults: Faults) -> Iterator[np.ndarr
 
 def _converted(frames: Frames, header: Header, size: int, faults: Faults) -> Iterator[np.ndarray | float]:
     """Runs of samples `(time, channels)`, and the jumps between them."""
-    converter, kind, order = None, None, slice(None)
+    converter: av.AudioResampler | None = None
+    order: list[int] | slice = slice(None)
+    kind = None
 
     def ready(frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
         for each in converter.resample(frame) if converter else ():

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -39,16 +39,16 @@ class _Track:
 
     def __init__(self, output: OutputContainer, target: formats.Encoding, like: Header, start: float) -> None:
         self.like, self.bits = like, formats.INTEGERS.get(target.subtype)
-        codec = av.Codec(ENCODERS.get(target.codec, target.codec), "w")
+        codec: Any = av.Codec(ENCODERS.get(target.codec, target.codec), "w")
         rates = codec.audio_rates or [like.sample_rate]
         rate = min((each for each in rates if each >= like.sample_rate), default=max(rates))
         self.layout = _layout(like, target.codec)
-        self.stream: Any = output.add_stream(codec.name, rate, layout=self.layout)
+        self.stream = cast(av.AudioStream, output.add_stream(codec.name, rate, layout=self.layout))
         self.format = "dbl" if target.subtype == "DOUBLE" else "flt"
         if self.bits:
             self.format = "s16" if self.bits <= 16 else "s32"
             self.stream.cctx.bits_per_raw_sample = self.bits
-        choices = codec.audio_formats or ()
+        choices = codec.audio_formats
         self.stream.cctx.format = next(
             (each for each in choices if each.packed.name == self.format), choices[0]
         )
@@ -108,7 +108,8 @@ def encoding(path: Path, tracks: Tracks, source: Path | None, notes: list[str]) 
 @contextmanager
 def _opened(source: Path) -> Iterator[InputContainer]:
     with source.open("rb") as file:
-        with ffmpeg.opened((ogg.OggLink if file.read(4) == ogg.MAGIC else Link)(file)) as container:
+        link = ogg.OggLink(file) if file.read(4) == ogg.MAGIC else Link(file)
+        with ffmpeg.opened(link) as container:
             yield container
 
 
