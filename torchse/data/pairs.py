@@ -185,7 +185,7 @@ class Examples(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
             visits = np.maximum(np.round(pairs.clean.lengths / length).astype(np.int64), 1)
         self.edges = np.cumsum(visits)
         self.per_epoch = int(self.edges[-1])
-        self._epoch, self._order = -1, np.zeros(0)
+        self._epoch, self._order = -1, self.edges[:0]
         self[0]  # so that a data set of the wrong kind is refused here, and not in a worker
 
     def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:

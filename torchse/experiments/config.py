@@ -149,7 +149,7 @@ def _refuse_unused(config: DictConfig) -> None:
     referred = re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(config))
     for key in map(str, config):
         if key == "model":
-            name = next(iter(config.model), "NAME") if isinstance(config.model, DictConfig) else "NAME"
+            name = str(next(iter(config.model), "NAME")) if isinstance(config.model, DictConfig) else "NAME"
             raise InputError(
                 f"model.{name} is not a setting here, since an experiment runs several models:"
                 f" write ++settings.PRESET.{name}=VALUE, or methods=[PRESET]"
