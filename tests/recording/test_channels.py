@@ -4,7 +4,8 @@ from scipy import signal
 
 import torchse
 from tests.audio.making import decibels, hiss, voice
-from tests.recording.models import at_16_khz
+from tests.recording.models import Shelf, at_16_khz
+from torchse.recording import channels
 
 RATE = 16000
 
@@ -84,3 +85,10 @@ def test_linked_and_apart_force_either_way(rate, model):
         for mode in ("auto", "linked")
     ]
     assert gains[1] > gains[0] + 3
+
+
+def test_a_panned_16_bit_recording_needs_no_second_pass(monkeypatch):
+    monkeypatch.delattr(channels, "link")
+    noisy = np.int16(np.rint((voice(48000, 20) + hiss(960000)) * np.array([[30000], [21000], [0]])))
+    clean = torchse.enhance(noisy, 48000, Shelf(sample_rate=48000, low=0.5, high=0.5), channel_dim=0)
+    np.testing.assert_allclose(clean, noisy / 2, atol=1)

@@ -58,23 +58,28 @@ def run(pieces: Sequence[Piece]) -> None:
 
 
 def _batch(setup: Setup, rows: Sequence[Row]) -> None:
-    anchor, home = setup.model.anchor, rows[0][0].device
-    lengths = [len(heard) for heard, *_ in rows]
-    pinned = anchor.is_cuda and home.type == "cpu"
-    # So many short rows would be refused as (time, channels).
-    width = max(lengths[0], MAX_CHANNELS + 1) if len(rows) > MAX_CHANNELS else lengths[0]
-    staged = torch.empty(len(rows), width, dtype=anchor.dtype, device=home, pin_memory=pinned)
-    for slot, (heard, *_) in zip(staged, rows, strict=True):
-        slot[: len(heard)], slot[len(heard) :] = heard, 0
-    noisy = staged.to(anchor.device, non_blocking=pinned)
-    padded = lengths if lengths[-1] < width else None
-    noise = setup.noise
+    """Run rows that start with the longest."""
+    anchor, (longest, *_), noise = setup.model.anchor, rows[0], setup.noise
+    lengths, pinned = [len(heard) for heard, *_ in rows], anchor.is_cuda and longest.is_cpu
+    if len(rows) == 1 and not pinned:
+        noisy = longest[None].to(anchor.dtype)
+    else:
+        # So many short rows would be refused as (time, channels).
+        width = max(len(longest), MAX_CHANNELS + 1) if len(rows) > MAX_CHANNELS else len(longest)
+        noisy = longest.new_empty(len(rows), width, dtype=anchor.dtype, pin_memory=pinned)
+        for slot, (heard, *_) in zip(noisy, rows, strict=True):
+            slot[: len(heard)], slot[len(heard) :] = heard, 0
     if noise is not None and noise.ndim > 1:
         noise = noise[[channel for *_, channel in rows]]
-    clean = setup.model(noisy, padded, noise=noise, max_attenuation=setup.max_attenuation)
-    staged.copy_(noisy.sub_(clean))
-    for slot, (_, removed, _) in zip(staged, rows, strict=True):
-        removed.copy_(slot[: len(removed)])
+    clean = setup.model(
+        noisy.to(anchor.device, non_blocking=pinned),
+        lengths if lengths[-1] < noisy.shape[-1] else None,
+        noise=noise,
+        max_attenuation=setup.max_attenuation,
+    )
+    clean = torch.empty_like(noisy, pin_memory=True).copy_(clean) if pinned else clean.to(noisy.device)
+    for before, after, (_, removed, _) in zip(noisy, clean, rows, strict=True):
+        torch.sub(before[: len(removed)], after[: len(removed)], out=removed)
 
 
 def _go_on(piece: Piece) -> None:

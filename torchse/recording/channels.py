@@ -15,7 +15,7 @@ LIKENESS = (0.5, 0.7)  # the share of one's voice that is the other's, at any le
 OWN_VOICE = (2.0, 1.0)  # the rest of its voice, against the noise of both
 SNR_GAP = (15.5, 13.5)  # in dB. A microphone that hears the voice far worse has only its bleed.
 
-PANNED = 1 - 1e-5  # channels so alike are one signal, to which a model gives one gain anyway
+PANNED = 1e-3  # cleaned channels that differ by a smaller share are one signal, which is in place already
 CLEANEST = 1e-4  # the least share of a channel's voice that counts as its noise
 MEASURING_RATE = 4000  # samples a second that are enough for a correlation
 CACHED_SAMPLES = 1 << 17  # whose spectra stay in a processor's cache
@@ -62,7 +62,7 @@ def find_links(noisy: Tensor, removed: Tensor, sample_rate: int, mode: str) -> L
     if not amounts.any():
         return None
     weights = shared.diagonal_scatter(amounts.where(amounts > 0, 1)) / noise  # a cleaner channel knows better
-    settled = bool((own < (1 - PANNED) * voice[:, None]).all())
+    settled = bool((own < PANNED * voice[:, None])[shared > 0].all())
     return Links(weights / weights.amax(1, keepdim=True), amounts, settled)
 
 
