@@ -84,6 +84,13 @@ def test_loader_workers_and_accumulation_change_nothing():
     assert plain.weight[2] < 0.95
 
 
+def test_a_fault_that_a_loader_worker_meets_is_one_line():
+    pairs = list(doubled(3))
+    pairs[1] = pairs[1][0] * torch.nan, pairs[1][1]
+    with pytest.raises(torchse.InputError, match=r"^item 1 of the data set holds NaN or infinite samples$"):
+        fitted(data=pairs, loader=SHORT | {"workers": 1})
+
+
 def test_the_average_of_the_weights_is_what_is_left():
     model, seen = Filter(), []
     run = Run(on_progress=lambda *_: seen.append(model.weight.detach().clone()))

@@ -142,6 +142,8 @@ def fit(objective: Objective, recipe: Recipe, device: torch.device, seed: int, r
     state = run.folder / STATE_FILE if run.folder and (run.folder / STATE_FILE).exists() else None
     try:
         trainer.fit(task, datamodule=batches, ckpt_path=state, weights_only=True)
+    except InputError as error:  # a loader's worker puts its traceback before the message
+        raise InputError(str(error).rpartition(f"{InputError.__name__}: ")[2].strip()) from None
     except SystemExit as error:
         if isinstance(error.__context__, KeyboardInterrupt):  # which Lightning turns into an exit
             raise KeyboardInterrupt from None
