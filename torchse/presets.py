@@ -6,6 +6,7 @@ defaults. Its bundled weights, if it has any, are the file of its name in `weigh
 
 import dataclasses
 import inspect
+import json
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
@@ -94,7 +95,9 @@ def construct(cls: type[Module], settings: Mapping[str, Any]) -> Module:
     try:
         with torch.random.fork_rng(devices=[]):
             return cls(**settings)
-    except TypeError as error:
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
         raise InputError(f"cannot make a {cls.__name__}: {error}") from None
 
 
@@ -194,6 +197,10 @@ def _made(
     if not issubclass(cls, Enhancer):
         if is_instance and changes:
             raise InputError(f"a {cls.__name__} that is already made cannot take {', '.join(changes)}")
+        if not is_instance and '"_target_"' in json.dumps(dict(settings)):
+            raise InputError(
+                f"its arguments name classes, so make the {cls.__name__} in Python, and give that as into="
+            )
         return into if is_instance else construct(cls, {**settings, **changes})
     fields = cls.fields()
     lacking = {each.name: each.metadata.get("unsaved") for each in fields if each.name not in saved.settings}

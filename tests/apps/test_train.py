@@ -41,6 +41,8 @@ def folders(tmp_path, monkeypatch, speech, noisy):
         (Path(folder) / ".DS_Store").write_bytes(b"junk")
         (Path(folder) / "notes.txt").write_text("junk")
     Path("conf/model").mkdir(parents=True)
+    Path("conf/recipe").mkdir()
+    Path("conf/recipe/typo.yaml").write_text("# @package _global_\ndata: {room: hall}\n")
     Path("conf/model/filter.yaml").write_text("_target_: tests.training.toys.Filter\ntaps: 5\n")
 
 
@@ -257,6 +259,7 @@ def test_files_are_held_out_and_kept_to_one_sex():
         ([*FILTER, "model.tabs=3"], "nearest is 'model.taps'"),
         ([*FILTER, "model._target_=nowhere.Net"], "cannot import nowhere.Net"),
         (["--config-dir", "gone"], "gone: no such folder"),
+        (["--config-dir", "conf", "recipe=typo"], "unknown setting 'data.room'"),
         (["resume=clean"], "not the hidden folder"),
         (["model=wiener"], "nothing to learn"),
         (["model=swdl", "init=default"], "holds a BandLSTM"),

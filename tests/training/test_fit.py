@@ -13,7 +13,7 @@ from torch import nn
 
 import torchse
 from tests.training.toys import Filter, Smoother, doubled
-from torchse import presets
+from torchse import checkpoint, presets
 from torchse.training import loop, task
 from torchse.training.run import Run
 from torchse.training.workers import Workers
@@ -140,6 +140,13 @@ def test_a_users_enhancer_is_fitted_by_the_seed_saved_and_loaded(tmp_path):
         torchse.load(path)
     with pytest.raises(torchse.InputError, match="do not fit this Filter"):
         torchse.load(path, into=Filter())
+
+
+def test_a_files_arguments_never_choose_code(tmp_path):
+    settings = {"taps": {"_target_": "builtins.int"}}
+    checkpoint.write(path := tmp_path / "m", checkpoint.Checkpoint("Filter", settings, Filter().state_dict()))
+    with pytest.raises(torchse.InputError, match="its arguments name classes"):
+        torchse.load(path, into=Filter)
 
 
 def test_a_learn_of_ones_own_gets_the_speech_and_noise_of_pairs():

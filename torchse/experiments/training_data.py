@@ -32,7 +32,7 @@ class Data(NamedTuple):
     @classmethod
     def of(cls, sample_rate: int, speakers: Any = None, sex: Any = None, **paths: Any) -> "Data":
         """Every file's header is read, so that a bad one is named before any training."""
-        paths = {key: value for key, value in paths.items() if value not in (None, "", [])}
+        paths = {key: value for key, value in paths.items() if value not in (None, "", [], "???")}
         speech, valid = (_speech_or_pairs(paths, prefix, sample_rate) for prefix in ("", "valid_"))
         if speech is None:
             raise InputError("data.speech= must be given, or data.clean= and data.noisy=, or data.manifest=")

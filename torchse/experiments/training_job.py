@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from torchse.digests import digest
 from torchse.enhancers.adapter import as_enhancer
 from torchse.enhancers.base import Enhancer
 from torchse.enhancers.learner import changed_recipe, fit, saved_form
-from torchse.errors import InputError
+from torchse.errors import InputError, unknown
 from torchse.experiments.training_data import Data
 from torchse.experiments.training_records import described, write_history, write_results
 from torchse.training import loop
@@ -48,30 +49,21 @@ class Job:
     def of(cls, config: DictConfig, preset: str, preset_is_chosen: bool) -> "Job":
         config = config.copy()
         OmegaConf.set_struct(config, False)
-        if type(config.seed) is not int or not 0 <= config.seed < 1 << 32:
-            raise InputError(f"seed must be a whole number from 0 to 2^32, not {config.seed!r}")
-        for key, kind, low, high in [
-            ("mixtures", int, 1, 10**4),
-            ("seconds", float, 0.5, 30),
-            ("patience", int, 1, 10**9),
-        ]:
-            value = config.validation[key]
-            require_number(f"validation.{key}", value if key == "patience" else value or 0, kind, low, high)
+        _check(config)
         with loop.seeded(torch.device("cpu"), config.seed):
             model, start, fresh, arguments = _starting_model(config, preset, preset_is_chosen)
-        require_number("trainer.max_steps", steps := config.trainer.get("max_steps"), int, 1, 10**9)
         if isinstance(model, Enhancer):
-            if steps and "steps" in model.settings:
-                model.steps = steps
+            if config.trainer.get("max_steps") and "steps" in model.settings:
+                model.steps = config.trainer.max_steps
             arguments = model.settings
-        config.model = {"_target_": f"{type(model).__module__}.{type(model).__qualname__}", **arguments}
+            config.model = {"_target_": f"{type(model).__module__}.{type(model).__qualname__}", **arguments}
 
         whole: Any = OmegaConf.to_container(config, resolve=True)
         stock = option("trainer", "default", {})
         changes = {section: whole.pop(section, None) for section in SECTIONS}
         changes["trainer"] = {key: x for key, x in changes["trainer"].items() if stock.get(key) != x}
         changes["loader"] = {key: x for key, x in changes["loader"].items() if x is not None}
-        recipe = changed_recipe(model, changes, arguments, rooms=bool(whole["data"]["rooms"]))
+        recipe = changed_recipe(model, changes, arguments, rooms=bool(whole["data"].get("rooms")))
         logs = whole.get("logger") not in (None, {}, option("logger", "csv", {}))
         for key, given in [("validation.patience", whole["validation"]["patience"]), ("logger", logs)]:
             if given and recipe is None:
@@ -100,10 +92,8 @@ class Job:
         )  # now, so that an output that cannot be written wastes no time
         try:
             model.to(device)
-            # Noise that is left as it is may outscore a first few steps, but never in the loss.
-            if not resumes and (
-                self.start or (validation.monitor == "loss" and not isinstance(model, Enhancer))
-            ):
+            # Random weights that leave the noise alone may outscore a first few steps, but not in the loss.
+            if not resumes and (self.start or validation.monitor == "loss"):
                 validation.check(model, 0)
             if "trainer" in config and config.get("logger"):
                 with loop.quiet_lightning():
@@ -197,14 +187,30 @@ class Job:
             else change
             for section, change in self.changes.items()
         }
-        files = [
+        stamps = [
             [(str(x.resolve()), (at := x.stat()).st_size, at.st_mtime_ns) for x in paths]
             for paths in data.paths()
         ]
         start = checkpoint.read(presets.locate(self.start)).tensors if self.start else None
         shapes = {name: list(tensor.shape) for name, tensor in self.model.state_dict().items()}
         named = type(self.model).__name__, config["seed"], config["validation"]
-        return digest(named, settings, changes, files, start, shapes)
+        return digest(named, settings, changes, stamps, start, shapes)
+
+
+def _check(config: DictConfig) -> None:
+    """A user's YAML file may hold a key that nothing reads, and Hydra would let it pass."""
+    stock = yaml.safe_load(files("torchse.conf").joinpath("train.yaml").read_text(encoding="utf-8"))
+    for key in config.keys() - {*stock, *SECTIONS, "model", "logger"}:
+        raise unknown("setting", str(key), stock)
+    for section in ("data", "validation"):
+        for key in config[section].keys() - stock[section].keys():
+            raise unknown("setting", f"{section}.{key}", [f"{section}.{name}" for name in stock[section]])
+    if type(config.seed) is not int or not 0 <= config.seed < 1 << 32:
+        raise InputError(f"seed must be a whole number from 0 to 2^32, not {config.seed!r}")
+    require_number("validation.mixtures", config.validation.mixtures or 0, int, 1, 10**4)
+    require_number("validation.seconds", config.validation.seconds or 0, float, 0.5, 30)
+    require_number("validation.patience", config.validation.patience, int, 1, 10**9)
+    require_number("trainer.max_steps", config.trainer.get("max_steps"), int, 1, 10**9)
 
 
 def _starting_model(
