@@ -16,6 +16,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -120,9 +121,11 @@ def _watched_run(tell: Callable[[str], None], shown: bool) -> Iterator["Run"]:
             tell(f"step {step} of {steps}: loss {fmean(recent):.4g}{pace}")
             last_time, last_count = time.monotonic(), count
 
+    once = cache(tell)  # a file is read many times over
+
     class Notes(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            tell(record.getMessage())
+            once(record.getMessage())
 
     library = logging.getLogger("torchse")
     library.addHandler(notes := Notes(logging.WARNING))
