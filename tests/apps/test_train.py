@@ -27,6 +27,7 @@ PAIRS = ["data.clean=clean", "data.noisy=noisy", *BRIEF]
 DICTIONARY = ["model=swdl", "model.steps=0", "model.training_iterations=3", "model.iterations=2"]
 SMALL = ["loader.batch_size=3", "loader.clip_seconds=0.5", "device=cpu"]
 NETWORK = ["model=default", "init=none", "model.full_size=8", "model.group_size=4", *SMALL]
+NETWORK += ["model.later_stages=1", "model.later_full_size=8", "model.later_group_size=4"]
 FILTER = ["--config-dir", "conf", "model=filter", "loss=mse", *SMALL]
 
 
@@ -347,7 +348,13 @@ def test_too_many_workers_get_one_line(monkeypatch, capsys):
 
 def test_training_lowers_the_loss(speech, noisy):
     model = torchse.BandLSTM(
-        full_size=16, group_size=8, steps=40, batch_size=4, clip_seconds=0.5, learning_rate=0.02
+        full_size=16,
+        group_size=8,
+        later_stages=0,
+        steps=40,
+        batch_size=4,
+        clip_seconds=0.5,
+        learning_rate=0.02,
     )
     model.fit([speech], [noisy - speech], run=(run := Run()))
     assert [step for step, _ in run.losses] == list(range(1, 41))

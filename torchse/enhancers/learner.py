@@ -122,7 +122,8 @@ def fit(
     >>> clean = torch.randn(4, 8000)
     >>> pairs = torch.utils.data.TensorDataset(2 * clean, clean)
     >>> model = nn.Sequential(nn.Unflatten(1, (1, -1)), nn.Conv1d(1, 1, 1), nn.Flatten())
-    >>> model = fit(model, pairs, loss=nn.MSELoss(), optimizer={"lr": 0.1}, trainer={"max_steps": 60})
+    >>> brief = {"trainer": {"max_steps": 60}, "loader": {"batch_size": 1, "clip_seconds": 0.5}}
+    >>> model = fit(model, pairs, loss=nn.MSELoss(), optimizer={"lr": 0.1}, **brief)
     >>> round(model[1].weight.item(), 1)
     0.5
     """
