@@ -101,7 +101,7 @@ def test_a_noise_sample_at_another_level_does_no_harm(name, clean, seconds):
 
 @pytest.mark.parametrize("name", presets.names())
 def test_a_noise_sample_is_used_or_refused(name, clean):
-    noisy, sample = (clean + hiss(clean, 5))[RATE // 2 : RATE], hiss(clean, 5, seed=1)[:RATE]
+    noisy, sample = (clean + hiss(clean, 5))[:RATE], hiss(clean, 5, seed=1)[:RATE]
     try:
         informed = torchse.enhance(noisy, RATE, model_of(name), sample)
     except torchse.InputError as error:
