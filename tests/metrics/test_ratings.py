@@ -21,16 +21,14 @@ def changing(noisy, speech):
 
 
 @pytest.mark.parametrize("samples", [41234, 12 * RATE + 77])
-def test_dnsmos_is_the_packages(changing, samples, monkeypatch):
+def test_dnsmos_is_the_packages(changing, samples):
     from speechmos.dnsmos import run
 
     signal = changing[:samples]
     expected = {
         f"dnsmos_{name[:-4]}": x for name, x in run(signal.numpy(), RATE).items() if name != "p808_mos"
     }
-    assert metrics.score(signal, None, RATE, expected) == pytest.approx(expected, abs=0.01)
-    monkeypatch.setattr(dnsmos, "product_dtype", lambda *_: torch.float32)
-    assert dnsmos.dnsmos(signal, RATE) == pytest.approx(expected, abs=1e-4)
+    assert metrics.score(signal, None, RATE, expected) == pytest.approx(expected, abs=1e-4)
 
 
 def test_dnsmos_rates_the_windows_that_the_package_does():

@@ -34,6 +34,13 @@ def test_parts_give_the_scores_of_the_whole_and_never_flatter_a_quiet_one(
     assert parts == pytest.approx({name: float(score) for name, score in whole.items()}, abs=0.06)
 
 
+def test_a_muted_part_gets_the_worst_of_a_metric_that_is_a_mean(in_parts, noisy, speech, monkeypatch):
+    monkeypatch.setattr(tracks, "HEARING_SECONDS", 1.3)
+    estimate, clean = noisy[8000:28800], speech[8000:28800]
+    parts, _ = in_parts(torch.cat([estimate, 0 * estimate]), clean.repeat(2), 16000, ["hasqi"])
+    assert parts["hasqi"] == pytest.approx(float(metrics.hasqi(estimate, clean, 16000)) / 2, abs=0.01)
+
+
 def test_a_part_that_is_all_pause_has_no_say_in_stoi(in_parts, noisy, speech):
     hiss = 1e-4 * torch.randn(2, 40000, generator=torch.Generator().manual_seed(0))
     parts, whole = in_parts(

@@ -13,6 +13,7 @@ With or without a reference: dnsmos_sig, dnsmos_bak, dnsmos_ovrl, distill_mos, a
 
 import argparse
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -100,6 +101,7 @@ def _judges(arguments: argparse.Namespace, references: Iterable[Path]) -> "Judge
     judges = Judges(names, arguments.recogniser or recognition.RECOGNISER, arguments.language)
     if arguments.transcripts:
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", str(int(not sys.stderr.isatty())))
         recognition.whisper(judges.recogniser, judges.language)
     return judges
 

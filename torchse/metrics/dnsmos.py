@@ -15,7 +15,6 @@ from torch.nn.functional import conv2d, max_pool2d
 from torchse import audio
 from torchse.metrics.pairs import Signal
 from torchse.metrics.signals import RATE, needs_extra, score_signals
-from torchse.products import product_dtype
 
 WINDOW_SECONDS = 9.01
 HOP = 160  # samples from one frame to the next; a frame is two hops long
@@ -47,7 +46,7 @@ def weights() -> dict[str, Tensor]:
 
 def _convolve(features: Tensor, layer: str) -> Tensor:
     kernel, bias = (weights()[f"{layer}/{part}:0"] for part in ("kernel", "bias"))
-    return conv2d(features, kernel.to(features), bias.to(features), padding=1).relu_()
+    return conv2d(features, kernel, bias, padding=1).relu_()
 
 
 def _shared(signal: Tensor, start: int, stop: int) -> Tensor:
@@ -57,11 +56,10 @@ def _shared(signal: Tensor, start: int, stop: int) -> Tensor:
         frames @ weights()[f"time2freq/stft-{part}/kernel:0"][..., 0].T for part in ("real", "imag")
     )
     spectrogram = (real.square() + imaginary.square()).clamp(min=1e-12).log10()
-    # bfloat16, on a processor that has it, halves the time and moves a rating by a few thousandths.
-    features = _convolve(spectrogram[None, None], "conv2d").to(product_dtype(signal, torch.bfloat16))
-    for layer in ("conv2d_1", "conv2d_2", "conv2d_3"):
+    features = spectrogram[None, None]  # bfloat16 would halve the time, but moves ratings by up to 0.016
+    for layer in ("conv2d", "conv2d_1", "conv2d_2", "conv2d_3"):
         features = _convolve(features, layer)
-    return max_pool2d(features, 2).float()
+    return max_pool2d(features, 2)
 
 
 def _rate(features: Tensor) -> Tensor:

@@ -120,8 +120,8 @@ def wer(
 
     >>> wer(torch.zeros(16000), "Silence loses every word.", 16000)
     tensor(1.)
-    >>> signal, rate = audio.read("talk.wav")  # doctest: +SKIP
-    >>> wer(signal[0], "What was said.", rate, recogniser="openai/whisper-tiny")  # doctest: +SKIP
+    >>> signal, rate = audio.read("noisy.flac")  # doctest: +SKIP
+    >>> wer(signal, "What was said.", rate, recogniser="openai/whisper-tiny")  # doctest: +SKIP
     """
     (heard,) = transcribe([signal], sample_rate, recogniser=recogniser, language=language)
     return torch.tensor(word_error_rate(heard, transcript))

@@ -37,7 +37,7 @@ METRICS: dict[str, Callable[[Signal, Signal, int], Tensor]] = {
     )
 }
 NO_REFERENCE: dict[str, Callable[[Signal, int], Tensor]] = {
-    metric.__name__: metric for metric in (dnsmos_sig, dnsmos_bak, dnsmos_ovrl, distill_mos)
+    metric.__name__: metric for metric in (dnsmos_ovrl, dnsmos_sig, dnsmos_bak, distill_mos)
 }
 # What a system gets for a file that it loses: the bad end of each scale. SI-SDR and the two STOIs have none,
 # and get what an unrelated sound does.

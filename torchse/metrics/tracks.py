@@ -1,7 +1,8 @@
 """Scores of files too long to hold, a part at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise, repeat
 
 import numpy as np
@@ -16,20 +17,28 @@ from torchse.metrics.scores import WORST, score
 from torchse.metrics.snr import si_sdr
 
 PART = 4_800_000  # samples: five minutes at 16 kHz
-OF_SPEECH_ALONE = ("stoi", "estoi", "hasqi", "haspi")  # which a part that is all pause cannot have
+HEARING, HEARING_SECONDS = ("hasqi", "haspi"), 15  # their ear takes 30 MB for each second
+OF_SPEECH_ALONE = ("stoi", "estoi", *HEARING)  # which a part that is all pause cannot have
 PESQ_MODES = {"pesq": "wb", "pesq_nb": "nb", "pesq_raw": "nb"}
 
 
-def parts(track: Track, length: int) -> Iterator[Tensor]:
-    """The first `length` samples in equal parts of at most `PART`, with silence if the track is shorter."""
-    for start, stop in pairwise(np.linspace(0, length, max(1, math.ceil(length / PART)) + 1).astype(int)):
+def parts(track: Track, length: int, most: int = PART) -> Iterator[Tensor]:
+    """The first `length` samples in equal parts of up to `most`, with silence if the track is shorter."""
+    for start, stop in pairwise(np.linspace(0, length, max(1, math.ceil(length / most)) + 1).astype(int)):
         yield torch.from_numpy(stretch(track, start, stop))
 
 
+def _in_step(
+    estimate: Track, reference: Track | None, length: int, most: int
+) -> Iterator[tuple[Tensor, Tensor | None]]:
+    clean = parts(reference, length, most) if reference else repeat(None)
+    return zip(parts(estimate, length, most), clean, strict=False)
+
+
 def _pairs(estimate: Track, reference: Track) -> Iterator[Tensor]:
-    """Both in parts, `(2, time)` in float64."""
-    for pair in zip(parts(estimate, len(reference)), parts(reference, len(reference)), strict=True):
-        yield torch.stack(pair).double()
+    """Both as `(2, time)` in float64, for sums. Their parts can be short, which leaves room for spectra."""
+    tracks = (parts(track, len(reference), PART // 4) for track in (estimate, reference))
+    return (torch.stack(pair).double() for pair in zip(*tracks, strict=True))
 
 
 def _from_pesq(estimate: Track, reference: Track, names: Sequence[str]) -> dict[str, Tensor]:
@@ -68,7 +77,7 @@ def _from_sums(estimate: Track, reference: Track, names: Sequence[str]) -> dict[
 
 
 def _from_parts(
-    pairs: Iterable[tuple[Tensor, Tensor | None]], rate: int, names: Sequence[str]
+    pairs: Iterator[tuple[Tensor, Tensor | None]], rate: int, names: Sequence[str]
 ) -> dict[str, Tensor]:
     """Means over the parts. One in which the estimate has lost the speech gets the worst score."""
     rows, muted, powers = [], [], []
@@ -92,15 +101,13 @@ def score_tracks(
 
     Past `PART` samples, those that can be summed up are still the whole's, and the rest are means over parts.
     """
-    clean = parts(reference, length) if reference else repeat(None)
-    pairs = zip(parts(estimate, length), clean, strict=False)
+    rate = estimate.sample_rate
+    pairs = partial(_in_step, estimate, reference, length)
     if length <= PART or not estimate.peak or (reference and not reference.peak):
-        scores = score(*next(pairs), estimate.sample_rate, names)
+        scores = score(*next(pairs(PART)), rate, names)
     else:
-        scores = (
-            _from_pesq(estimate, reference, names) | _from_sums(estimate, reference, names)
-            if reference
-            else {}
-        )
-        scores |= _from_parts(pairs, estimate.sample_rate, [name for name in names if name not in scores])
+        scores = _from_parts(pairs(HEARING_SECONDS * rate), rate, [name for name in names if name in HEARING])
+        if reference:
+            scores |= _from_pesq(estimate, reference, names) | _from_sums(estimate, reference, names)
+        scores |= _from_parts(pairs(PART), rate, [name for name in names if name not in scores])
     return {name: float(scores[name]) for name in names}

@@ -114,7 +114,7 @@ class Evaluation:
             for group, files in members.items()
             for system in self.systems
         ]
-        table = Table([label, "system", "files", *self.metrics], rows, labels=2)
+        table = Table([label, "system", "files", *self.metrics], rows, labels=3)
         if max(len(members), len(self.systems)) > MOST_PLOTTED:
             return Section(title, "Means with 95% confidence intervals, which are too many to plot.", table)
         pictures = {}
