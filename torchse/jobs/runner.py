@@ -43,6 +43,10 @@ def run(jobs: Sequence[Job], orders: Orders, observer: Observer) -> None:
         stack.callback(runner.abandon)
         stack.callback(runner.writers.shutdown, cancel_futures=True)
         stack.callback(runner.readers.shutdown, cancel_futures=True)
+        model = orders.cleaner.model
+        if model.anchor.device.type != "cpu" or next(model.parameters(), None) is None:
+            # It needs the CPU no more than the files do, and torch's idle threads would spin on their cores.
+            torch.set_num_threads(max(cores // 2, 1))
         runner.run(jobs)
 
 
