@@ -153,6 +153,13 @@ class TestInPlace:
         assert enhance("in", "-o", "in", "--overwrite", "--max-attenuation", "3") == 1
         assert "0.wav was already cleaned in place" in capsys.readouterr().err
 
+    @pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+    def test_joined_files_come_back_whole(self, subtype):
+        put("a.ogg", subtype=subtype)
+        Path("a.ogg").write_bytes(Path("a.ogg").read_bytes() * 2)
+        assert enhance("a.ogg", "-o", "a.ogg", "--overwrite") == 0
+        assert len(get("a.ogg")) == 2 * len(NOISY)
+
     def test_a_wavs_unknown_chunks_are_kept(self):
         chunk = struct.pack("<4sI", b"guan", 6) + b"a bat!"
         Path("a.wav").write_bytes(wav(NOISY, 16000, chunk))
@@ -174,6 +181,7 @@ class TestInPlace:
             ("a.mp3", "libmp3lame", lambda data: data + b"APETAGEX" + bytes(24), "its APE tag"),
             ("a.aiff", "pcm_s16be", lambda data: data + b"MARK\0\0\0\2\0\0", "the chunk 'MARK'"),
             ("a.opus", "libopus", lambda data: data[:-900], "damaged or cut off"),
+            ("a.mp3", "libmp3lame", lambda data: data + data.replace(b"TXXX", b"COMM"), "joined on"),
         ],
     )
     def test_a_file_that_would_lose_something_is_refused(self, name, codec, change, cause, capsys):

@@ -24,6 +24,8 @@ class Faults:
 
     losses: set[str] = field(default_factory=set)
     """Why the samples are less than the file holds, or once held."""
+    later_tags: bool = False
+    """Whether a file that is joined on has tags of its own, which no output takes over."""
     gaps: list[tuple[float, float]] = field(default_factory=list)
     """The seconds that the file has no sound for."""
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition, Stream
+from av.stream import Discard, Disposition, Stream
 
 from torchse.audio import formats, id3, layouts, timing
 from torchse.audio.faults import Faults
@@ -114,6 +114,8 @@ def following(link: Link, like: Header, faults: Faults, track: int) -> Iterator[
     """The samples of a further link, at the rate and with the channels of the first."""
     try:
         with opened(link) as container:
+            tags = (_tags(each.metadata) for each in (container, *container.streams))
+            faults.later_tags |= any(each.items() - like.tags.items() for each in tags)
             yield from _pieces(_track(container, track, link, faults)[1], like, faults)
     except InputError as error:
         faults.losses.add(f"a part that is joined on is left out: {error}")
@@ -155,6 +157,8 @@ def _decoded(container: InputContainer, stream: Any, link: Link, faults: Faults)
     """Each frame that can be decoded, with its timestamp less the duration of the frames before it."""
     name, codec = container.format.name, stream.cctx
     clock, offset, tag_end = 0.0, 0.0, 0
+    for other in filter(is_picture, container.streams):
+        other.discard = Discard.all  # so that its bytes are not even read
     with refusing(DAMAGED):
         for packet in container.demux(stream):
             try:
@@ -168,6 +172,7 @@ def _decoded(container: InputContainer, stream: Any, link: Link, faults: Faults)
                 harmless = position < tag_end or TRAILER.search(data) or codec.name.startswith("pcm_")
                 if end := id3.end_within(data):  # as between joined files
                     tag_end = position + end
+                    faults.later_tags |= bool(id3.DESCRIPTIVE.search(data))
                 elif bad and not harmless:
                     faults.losses.add(DAMAGED)
                     if codec.bit_rate:

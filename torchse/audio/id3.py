@@ -11,6 +11,7 @@ from torchse.audio.header import MAX_KEPT_BYTES, Survey
 MAGIC = b"ID3"
 HEAD = 10  # bytes, and as many again for a footer
 SHIFTS = (21, 14, 7, 0)  # a size has seven bits to a byte, so that it never looks like a frame's start
+DESCRIPTIVE = re.compile(rb"TIT2|TPE1|TALB|COMM|APIC|CHAP")  # frames that say more than who encoded it
 TRAILER = 128  # the bytes of an ID3v1 tag, before which an APE tag ends
 
 

@@ -25,6 +25,8 @@ LEAST_BATCHES = 4  # of a run, if they can be of CORE_SAMPLES: with one, nothing
 MOST_FILES_AHEAD = 256
 SPARE_WRITERS = 2  # a writer waits for the disk longer than it encodes
 
+Counted = tuple[Task, Piece | None, int]  # with the samples that are held for it; no piece, if it failed
+
 
 class Observer(Protocol):
     """Is told how a run goes, by one of its threads at a time."""
@@ -63,7 +65,7 @@ class _Runner:
         self.tasks: list[Task] = []
         self.failed: set[Job] = set()
         self.reading: deque[tuple[Task, Future[Piece | None]]] = deque()
-        self.writing: deque[tuple[Task, Future[None]]] = deque()
+        self.writing: deque[tuple[int, Future[None]]] = deque()
         self.latest_write: dict[Task, Future[None]] = {}
         self.held = 0  # samples from the start of their reading to the end of their writing
         self.in_reading = self.done = self.total = 0
@@ -76,13 +78,17 @@ class _Runner:
         self.ahead = max(size, min(self.cores * CORE_SAMPLES, MOST_SAMPLES // 2))
         self.most_held = max(3 * size, min(2 * self.ahead + size, MOST_SAMPLES))
 
-        waiting, batch, gathered = deque(self.tasks), list[tuple[Task, Piece | None]](), 0
+        waiting, batch, gathered = deque(self.tasks), list[Counted](), 0
         self._read_ahead(waiting)
         while self.reading:
             task, coming = self.reading.popleft()
-            batch.append((task, coming.result()))
-            gathered += task.piece_samples
+            piece = coming.result()
             self.in_reading -= self._share(task)
+            if piece and piece.size > task.piece_samples:  # its header only guessed
+                self.held += piece.size - task.piece_samples
+                task.piece_samples = piece.size
+            batch.append((task, piece, task.piece_samples))
+            gathered += task.piece_samples
             if task.job in self.failed:
                 task.reader.close()
             elif not task.all_read:
@@ -116,17 +122,17 @@ class _Runner:
         least = self.ahead // (self.cores if task.samples > task.piece_samples else MOST_FILES_AHEAD)
         return max(task.piece_samples, least)
 
-    def _clean(self, batch: Sequence[tuple[Task, Piece | None]]) -> None:
-        batches.run([piece for task, piece in batch if piece and task.job not in self.failed])
-        for task, piece in batch:
+    def _clean(self, batch: Sequence[Counted]) -> None:
+        batches.run([piece for task, piece, _ in batch if piece and task.job not in self.failed])
+        for task, piece, samples in batch:
             write = self.writers.submit(self._write, task, piece, self.latest_write.get(task))
             self.latest_write[task] = write
-            self.writing.append((task, write))
+            self.writing.append((samples, write))
 
     def _await_write(self) -> None:
-        task, write = self.writing.popleft()
+        samples, write = self.writing.popleft()
         write.result()
-        self.held -= task.piece_samples
+        self.held -= samples
 
     def _task(self, job: Job) -> Task | None:
         with self._contained(job):

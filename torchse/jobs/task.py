@@ -139,6 +139,7 @@ class Task:
 
         if causes := sorted({loss for faults in self.faults for loss in faults.losses}):
             raise InputError(f"not replaced ({'; '.join(causes)}): write to another file")
-        if things := list(dict.fromkeys(lost(self.job.source, partial))):
+        later = ["the tags of a part that is joined on" for faults in self.faults if faults.later_tags]
+        if things := list(dict.fromkeys([*lost(self.job.source, partial), *later])):
             named = ", ".join(things[:MOST_NAMED]) + " and more" * (len(things) > MOST_NAMED)
             raise InputError(f"not replaced, since it would lose {named}: write to another file")
