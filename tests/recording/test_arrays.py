@@ -193,3 +193,11 @@ def test_each_microphone_row_and_item_gets_its_own_noise_sample(name):
         torchse.enhance(list(noisy), 16000, name, list(noise)),
     ):
         assert decibels(result - alone, alone) < -55
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_callers_autocast_changes_nothing(dtype):
+    noisy, model = np.float32(voice(48000, 0.5) + hiss(2, 24000)), Shelf(low=0.9, high=0.2, seconds=0.3)
+    with torch.autocast("cpu", dtype):
+        clean = torchse.enhance(noisy, 48000, model, channel_dim=0)
+    np.testing.assert_array_equal(clean, torchse.enhance(noisy, 48000, model, channel_dim=0))

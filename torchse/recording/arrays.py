@@ -16,6 +16,7 @@ from torchse.audio import pcm
 from torchse.audio.header import Header
 from torchse.enhancers.adapter import as_enhancer
 from torchse.enhancers.base import Enhancer
+from torchse.enhancers.streaming import without_autocast
 from torchse.errors import InputError, require_time_last
 from torchse.files import PathLike
 from torchse.recording import batches
@@ -79,7 +80,8 @@ def enhance(
             raise InputError(f"there are {len(items)} signals and {len(noises)} noise samples")
     elif noise is not None and len(set(rates)) > 1:
         raise InputError("one noise sample needs all items at one rate, which is taken as its own")
-    _clean(items, noises, cleaner)
+    with without_autocast(home):
+        _clean(items, noises, cleaner)
     results = [item.result() for item in items]
     if isinstance(noisy, np.ndarray) and several:
         return np.fromiter(results, object, len(results))  # type: ignore[return-value]
