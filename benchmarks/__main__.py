@@ -12,17 +12,15 @@ import tempfile
 import time
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from torchse.apps.process import device
 from torchse.errors import InputError, unknown
 
 ROOT = Path(__file__).parents[1]
-CPU_ONLY = ("startup", "streaming", "metrics", "scoring")
-ANYWHERE = ("peers", "references", "enhancers", "papers", "scale", "training", "transforms")
-# `solvers` changes the process's allocator for good, so it comes last.
-PARTS = {"cpu": (*CPU_ONLY, *ANYWHERE, "solvers"), "cuda": ("kernels", *ANYWHERE, "solvers")}
+ANYWHERE = ("enhancers", "scale", "training", "solvers", "transforms", "papers", "references")
+CPU_ONLY = ("peers", "streaming", "startup", "convergence", "metrics", "scoring")
+PARTS = {"cpu": (*CPU_ONLY, *ANYWHERE), "cuda": ("kernels", *ANYWHERE)}
 
 
 def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
@@ -32,6 +30,7 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS['cpu'])}; on CUDA, kernels")
     add("--device", default="cpu", metavar="D", help="cpu (the default), cuda or cuda:N")
+    add("--speech", type=Path, metavar="FOLDER", help="recordings for the solvers (default: the example)")
     add("--smoke", action="store_true", help="tiny inputs and one round")
     add("--results", type=Path, metavar="FOLDER", help="where results are kept (default: benchmarks/results)")
     add("--page", type=Path, metavar="FILE", help="the page to fill (default: docs/performance.md)")
@@ -40,7 +39,7 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
     try:
         arguments.device = device(arguments.device)
         for part in arguments.parts:
-            if part not in PARTS[arguments.device.type]:
+            if part not in PARTS[arguments.device.type] and not (arguments.smoke and part == "kernels"):
                 raise unknown(f"part for {arguments.device.type}", part, PARTS[arguments.device.type])
     except InputError as error:
         parser.error(str(error))
@@ -50,27 +49,27 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
 def main(words: Sequence[str] | None = None) -> int:
     arguments = _arguments(words)
     from benchmarks import report
-    from benchmarks.measure import Bench
+    from benchmarks.measure import Bench, run_part
 
     kind, failed = arguments.device.type, []
-    parts = [part for part in PARTS[kind] if part in (arguments.parts or PARTS[kind])]
+    parts = list(dict.fromkeys(arguments.parts or PARTS[kind]))
     with tempfile.TemporaryDirectory(prefix="torchse-") as scratch:
-        bench = Bench(arguments.device, Path(scratch), arguments.smoke)
+        bench = Bench(arguments.device, Path(scratch), arguments.smoke, arguments.speech)
         results = (
             arguments.results or (bench.folder if bench.smoke else ROOT / "benchmarks") / "results"
         ) / kind
         for part in [] if arguments.no_run else parts:
             start = time.perf_counter()
             try:
-                rows = list(import_module(f"benchmarks.{part}").rows(bench))
+                about, rows = run_part(part, bench)
             except Exception:  # a run takes minutes, so the other parts go on
                 traceback.print_exc()
                 failed.append(part)
                 continue
-            report.save(results, part, bench.device, rows)
+            report.save(results, part, bench.device, about, rows)
             print(f"{part}, in {time.perf_counter() - start:.0f} s\n\n{report.table(rows)}\n", flush=True)
-        if arguments.page or not (bench.smoke or arguments.results):
-            report.publish(results, bench.device, arguments.page or ROOT / "docs" / "performance.md")
+        if arguments.page or not (bench.smoke or arguments.results or kind != "cpu"):
+            report.publish(results, arguments.page or ROOT / "docs" / "performance.md")
     if failed:
         print(f"These parts failed: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

@@ -1,26 +1,22 @@
-"""Each enhancer through each interface, on a short clip, a batch and an hour."""
+"""Each enhancer at 16 kHz through each interface, beside noisereduce and the logmmse package.
 
-from collections.abc import Iterator
+The function is `torchse.enhance`. The module gets a batch with its lengths, and the peers one clip at a time.
+"""
 
-import torch
-from torch import Tensor
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
 
 import torchse
 from benchmarks import inputs
 from benchmarks.inputs import RATE, Workload
 from benchmarks.measure import Bench, Row, Run
 
-LIGHT = ("default", "wiener", "logmmse")
-HEAVY = ("swdl", "dtcwt_nmf", "dwpt_nmf", "stft_nmf", "dnn_irm")  # on the hour, only the command is timed
-STREAMING = (*LIGHT, "swdl")
-LIVE_BLOCK = RATE * 16 // 1000
-
-
-def streamed(model: torchse.Enhancer, signals: Tensor, block: int) -> None:
-    stream = model.stream()
-    for samples in signals.split(block, -1):
-        stream.feed(samples)
-    stream.flush()
+MODELS = ("default", "wiener", "logmmse", "swdl", "dtcwt_nmf", "dwpt_nmf", "stft_nmf", "dnn_irm")
+AT_LENGTH = ("default", "wiener", "dtcwt_nmf")  # on the long recording too
+BY_COMMAND = ("default", "wiener")
 
 
 def command(bench: Bench, name: str, workload: Workload) -> Run:
@@ -33,22 +29,40 @@ def module(bench: Bench, name: str, workload: Workload) -> Run:
     return lambda: model(batch, workload.lengths)
 
 
-def _interfaces(bench: Bench, name: str, workload: Workload, long: bool) -> Iterator[tuple[str, Run]]:
-    yield "command", command(bench, name, workload)
-    if long and name in HEAVY:
-        return
-    yield "module", module(bench, name, workload)
-    model, batch = torchse.load(name).to(bench.device), inputs.padded(workload.noisy, bench.device)
-    yield "function", lambda: torchse.enhance(batch, RATE, model)
-    if name in STREAMING and (name == "default" or not long):
-        yield "stream", lambda: streamed(model, batch, 4 * RATE if long else LIVE_BLOCK)
+def _function(bench: Bench, name: str, workload: Workload) -> Run:
+    return partial(
+        torchse.enhance, workload.noisy[0].to(bench.device), RATE, torchse.load(name).to(bench.device)
+    )
 
 
-@torch.no_grad()
+def _one_by_one(denoise: Callable[[np.ndarray, int], np.ndarray], workload: Workload) -> None:
+    for signal in workload.noisy:
+        denoise(signal.numpy(), RATE)
+
+
+def _peers(workload: Workload) -> dict[str, Run]:
+    if not (find_spec("noisereduce") and find_spec("logmmse")):
+        return {}
+    import noisereduce
+
+    with np.errstate():  # importing it makes NumPy raise on underflow
+        import logmmse
+
+    peers = {"noisereduce": noisereduce.reduce_noise, "logmmse package": logmmse.logmmse}
+    return {name: partial(_one_by_one, peer, workload) for name, peer in peers.items()}
+
+
 def rows(bench: Bench) -> Iterator[Row]:
-    workloads = inputs.workloads(bench.smoke)
-    for name in LIGHT + HEAVY:
-        for workload in workloads:
-            for interface, run in _interfaces(bench, name, workload, long=workload is workloads[-1]):
-                times = bench.measure(run)
-                yield times.row(f"`{name}`", interface, workload.name, audio_seconds=workload.seconds)
+    clip, batch, long = inputs.workloads(bench.smoke)
+    columns = (
+        (clip, "function", {f"`{name}`": _function(bench, name, clip) for name in MODELS} | _peers(clip)),
+        (batch, "module", {f"`{name}`": module(bench, name, batch) for name in MODELS} | _peers(batch)),
+        (batch, "command", {f"`{name}`": command(bench, name, batch) for name in BY_COMMAND}),
+        (long, "function", {f"`{name}`": _function(bench, name, long) for name in AT_LENGTH}),
+    )
+    for workload, interface, runs in columns:
+        times = bench.measure(runs, least_rounds=9 if workload is clip else 3)
+        for name in runs:
+            yield times.row(
+                name, interface, workload.name, ours=name, peers=[], audio_seconds=workload.seconds
+            )

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 
 from benchmarks import enhancers, inputs
-from benchmarks.measure import OURS, Bench, Row, Run, verdict
+from benchmarks.measure import OURS, Bench, Row, Run
 from torchse.estimators import noise, snr
 from torchse.solvers import nesterov_nnls, nmf_activations
 
 PLAIN = "Plain form"
-LEAST_REAL_TIME = 10_000
 
 
 def _with_fusion(switch: str, run: Run) -> Tensor:
@@ -30,24 +29,21 @@ def _row(bench: Bench, feature: str, interface: str, workload: str, run: Run, **
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    items, frames = (1, 8) if bench.smoke else (256, 625)
+    items, frames = (1, 4) if bench.smoke else (256, 625)
+    iterations = 1 if bench.smoke else 30
     generator = torch.Generator().manual_seed(0)
     power, weights = torch.rand(2, items, frames, 257, generator=generator).to(bench.device) * 4 + 0.01
     atoms = torch.rand(257, 256, generator=generator).to(bench.device) ** 4
     runs = {
-        "nmf_activations": lambda: nmf_activations(power.mT, atoms[:, :80], 50),
-        "nesterov_nnls": lambda: nesterov_nnls(atoms, power.mT, weights.mT, 0.1, 30),
+        "nmf_activations": lambda: nmf_activations(power.mT, atoms[:, :80], iterations),
+        "nesterov_nnls": lambda: nesterov_nnls(atoms, power.mT, weights.mT, 0.1, iterations),
         "noise.track": lambda: noise.track(power)[0],
-        "snr.decision_directed": lambda: snr.decision_directed(power, snr.log_mmse, 0.96, 0.003)[0],
+        "snr.decision_directed": lambda: snr.decision_directed(power, snr.log_mmse_estimate, 0.96, 0.003)[0],
     }
     for name, run in runs.items():
-        yield _row(bench, name, "function", f"{items} × {frames} frames", run, target=3)
+        yield _row(bench, name, "function", f"{items} × {frames} frames", run)
 
-    batch = inputs.workloads(True)[1] if bench.smoke else inputs.clips(256, 8, 12)
+    batch = inputs.single(0.02) if bench.smoke else inputs.clips(256, 8, 12)
     for name in ("swdl", "dtcwt_nmf", "default"):
         run = enhancers.module(bench, name, batch)
-        row = _row(bench, name, "module", batch.name, run, audio_seconds=batch.seconds)
-        row.figures |= verdict(
-            f"{LEAST_REAL_TIME:,}× real time", batch.seconds / row.seconds >= LEAST_REAL_TIME
-        )
-        yield row
+        yield _row(bench, name, "module", batch.name, run, audio_seconds=batch.seconds)

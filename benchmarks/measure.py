@@ -9,6 +9,7 @@ def rows(bench):
 import contextlib
 import ctypes
 import io
+import multiprocessing
 import platform
 import re
 import statistics
@@ -16,7 +17,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,7 +58,6 @@ class Row:
     peers: dict[str, float] = field(default_factory=dict)  # the seconds of each
     peer_spreads: dict[str, float | None] = field(default_factory=dict)
     speed_up: float | None = None  # on the fastest peer
-    target: float | None = None  # the least speed-up that is aimed at
     figures: dict[str, str] = field(default_factory=dict)  # further columns, by heading
 
 
@@ -170,9 +172,17 @@ class Bench:
         return lambda: _peak_megabytes() - held
 
 
-def verdict(target: str, met: bool) -> dict[str, str]:
-    """A row's `figures` for a target that is not a speed-up."""
-    return {"Target": f"{target}: {'met' if met else '**missed**'}"}
+def _rows_of(part: str, bench: Bench) -> tuple[str, list[Row]]:
+    module = import_module(f"benchmarks.{part}")
+    return (module.__doc__ or "").partition("\npython -m")[0].strip(), list(module.rows(bench))
+
+
+def run_part(part: str, bench: Bench) -> tuple[str, list[Row]]:
+    """What a part says of itself, and its rows. A new process keeps one part's heap from slowing the next."""
+    if bench.smoke:
+        return _rows_of(part, bench)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_rows_of, part, bench).result()
 
 
 def python(*words: object) -> Callable[[], Usage]:

@@ -1,4 +1,4 @@
-"""The methods as published, on one clip."""
+"""The methods as published, on one clip. Those without bundled weights are fitted briefly first."""
 
 from collections.abc import Iterator
 from functools import partial

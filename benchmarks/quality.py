@@ -49,7 +49,7 @@ def _peer(cache: Path | None, noisy: Tensor, rate: int) -> Tensor:
 
 
 def _streamed(model: torchse.Enhancer, noisy: Tensor, rate: int) -> Tensor:
-    stream = model.at_rate(rate).stream()
+    stream = model.stream(sample_rate=rate)
     return torch.cat([*map(stream.feed, noisy.split(rate)), stream.flush()])
 
 

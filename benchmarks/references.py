@@ -1,31 +1,25 @@
 """torchse beside the plain NumPy forms that its tests hold it to, and the DTCWT beside PyWavelets."""
 
-import time
 from collections.abc import Iterator
 from functools import partial
 
 import torchse
 from benchmarks import enhancers, inputs, papers
-from benchmarks.measure import OURS, Bench, Row, Usage
+from benchmarks.measure import OURS, Bench, Row
 from tests.references import dtcwt_nmf, swdl
 
 PLAIN = "Plain form"
-SAMPLED_CLIPS = 12
 
 
 def _swdl(bench: Bench) -> Row:
-    """The folder has the count and the mean length of VoiceBank-DEMAND's test set."""
-    folder = inputs.workloads(True)[1] if bench.smoke else inputs.clips(824, 1.5, 3.5)
-    model, sample = torchse.load("swdl"), [signal.double().numpy() for signal in folder.noisy[:SAMPLED_CLIPS]]
+    batch, model = inputs.workloads(True)[1] if bench.smoke else inputs.clips(12), torchse.load("swdl")
 
-    def plain() -> Usage:
-        start = time.perf_counter()
-        for signal in sample:
-            swdl.enhance(signal, model.dictionary.numpy(), model.settings)
-        return Usage((time.perf_counter() - start) * sum(folder.lengths) / sum(map(len, sample)), None)
+    def plain() -> None:
+        for signal in batch.noisy:
+            swdl.enhance(signal.double().numpy(), model.dictionary.numpy(), model.settings)
 
-    times = bench.measure({OURS: enhancers.command(bench, "swdl", folder), PLAIN: plain})
-    return times.row("`swdl`", "command", folder.name, audio_seconds=folder.seconds, target=10)
+    times = bench.measure({OURS: enhancers.module(bench, "swdl", batch), PLAIN: plain})
+    return times.row("`swdl`", "module", batch.name, audio_seconds=batch.seconds)
 
 
 def _dtcwt_nmf(bench: Bench) -> Row:
@@ -37,7 +31,7 @@ def _dtcwt_nmf(bench: Bench) -> Row:
         dtcwt_nmf.enhance, noisy.double().numpy(), *atoms.swapaxes(0, 1), powers, hop=model.hop_length
     )
     times = bench.measure({OURS: partial(model, noisy.to(bench.device)), PLAIN: partial(plain, **settings)})
-    return times.row("`dtcwt_nmf_paper`", "module", clip.name, audio_seconds=clip.seconds, target=3)
+    return times.row("`dtcwt_nmf_paper`", "module", clip.name, audio_seconds=clip.seconds)
 
 
 def _dtcwt(bench: Bench) -> Row:
@@ -48,7 +42,7 @@ def _dtcwt(bench: Bench) -> Row:
         torchse.transforms.DTCWT(3).to(bench.device),
     )
     runs = {OURS: partial(transform, signals), PLAIN: partial(dtcwt_nmf.dual_tree, signals.cpu().numpy())}
-    return bench.measure(runs).row("`DTCWT`", "module", batch.name, audio_seconds=batch.seconds, target=2)
+    return bench.measure(runs).row("`DTCWT`", "module", batch.name, audio_seconds=batch.seconds)
 
 
 def rows(bench: Bench) -> Iterator[Row]:

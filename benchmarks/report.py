@@ -5,7 +5,7 @@ import os
 import platform
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -24,26 +24,44 @@ def machine(device: torch.device) -> str:
     return ", ".join([*parts, f"Python {platform.python_version()}", f"torch {torch.__version__}"])
 
 
-def save(folder: Path, part: str, device: torch.device, rows: Iterable[Row]) -> None:
+def save(folder: Path, part: str, device: torch.device, about: str, rows: Iterable[Row]) -> None:
+    """Keep a part's rows, and write the folder's README.md anew, with the table of every part in it."""
     lines = ",\n".join(json.dumps(_rounded(asdict(row)), ensure_ascii=False) for row in rows)
-    _write(folder / f"{part}.json", f'{{"machine": {json.dumps(machine(device))}, "rows": [\n{lines}\n]}}\n')
+    head = json.dumps({"machine": machine(device), "about": about}, ensure_ascii=False)[:-1]
+    _write(folder / f"{part}.json", f'{head}, "rows": [\n{lines}\n]}}\n')
+    results, machines = load(folder)
+    sections = [
+        f"## {name.capitalize()}\n\n{content['about']}\n\n{table(results[name])}\n"
+        for name, content in _saved(folder).items()
+    ]
+    title = f"# Timings\n\nWritten by `python -m benchmarks`. Measured on: {'; '.join(machines)}.\n"
+    _write(folder / "README.md", "\n".join([title, *sections]))
+
+
+def _saved(folder: Path) -> dict[str, dict]:
+    return {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
 
 
 def load(folder: Path) -> tuple[Results, list[str]]:
     """The rows of each part that was saved, and the machines that made them."""
-    saved = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
+    saved = _saved(folder)
     results = {part: [Row(**row) for row in content["rows"]] for part, content in saved.items()}
     return results, sorted({content["machine"] for content in saved.values()})
 
 
-def table(rows: Sequence[Row]) -> str:
-    """In Markdown. Rows that are compared with nothing share a line, with a column for each input."""
-    lines: dict[tuple[str, ...], dict[str, str]] = {}
-    grid = not any(row.peers or row.figures for row in rows) and len({row.workload for row in rows}) <= 3
+def table(rows: Sequence[Row], brief: bool = False) -> str:
+    """In Markdown. Rows that are compared with nothing share a line, with a column for each input.
+
+    A `brief` one has no memory, and of such rows only the multiple of real time.
+    """
+    lines: dict[object, dict[str, str]] = {}
+    plain = not any(row.peers or row.figures for row in rows)
+    grid = plain and len({row.feature for row in rows}) < len(rows)
     for index, row in enumerate(rows):
-        key = (row.feature, row.interface) if grid else (str(index),)
-        cells = lines.setdefault(key, {"Feature": row.feature, "Interface": row.interface})
-        cells |= {row.workload: _summary(row)} if grid else _cells(row)
+        row = replace(row, megabytes=None) if brief else row
+        cells = lines.setdefault(row.feature if grid else index, {"Feature": row.feature})
+        column = ", ".join(filter(None, [row.workload, row.interface]))
+        cells |= {column: _summary(row, brief)} if grid else _cells(row)
     return markdown(list(lines.values()))
 
 
@@ -66,15 +84,11 @@ def fill(page: Path, blocks: Mapping[str, str]) -> None:
     _write(page, re.sub(r"<!-- (?!end )(\w+) -->.*?<!-- end -->", block, text, flags=re.DOTALL))
 
 
-def publish(folder: Path, device: torch.device, page: Path) -> None:
-    """Put all the saved results of a device on the page. Those of a GPU share one section."""
+def publish(folder: Path, page: Path) -> None:
+    """Put the plot on the page, and the table of each saved part that it has a place for."""
     results, machines = load(folder)
-    blocks = {part: table(rows) for part, rows in results.items()}
+    blocks = {part: table(rows, brief=True) for part, rows in results.items()}
     measured = f"Measured on: {'; '.join(machines)}."
-    if device.type == "cuda":
-        sections = (f"### {part.capitalize()}\n\n{text}" for part, text in blocks.items())
-        fill(page, {"cuda": "\n\n".join([measured, *sections])})
-        return
     from benchmarks.plot import draw
 
     picture = page.parent / "figures" / "performance.png"
@@ -86,6 +100,7 @@ def publish(folder: Path, device: torch.device, page: Path) -> None:
 
 def _cells(row: Row) -> dict[str, str]:
     cells = {
+        "Interface": row.interface,
         "Input": row.workload,
         "Time": _time(row.seconds, row.spread),
         "Real time": _times(row.audio_seconds / row.seconds) if row.audio_seconds else "",
@@ -96,8 +111,10 @@ def _cells(row: Row) -> dict[str, str]:
     return cells | {name[0].upper() + name[1:]: text for name, text in row.figures.items()}
 
 
-def _summary(row: Row) -> str:
+def _summary(row: Row, brief: bool) -> str:
     cells = _cells(row)
+    if brief and row.audio_seconds:
+        return cells["Real time"] + ("" if row.spread is None else f" ±{row.spread:.0%}")
     memory = cells["Peak MB"] and f"{cells['Peak MB']} MB"
     return ", ".join(filter(None, [cells["Time"], cells["Real time"], memory]))
 

@@ -20,13 +20,19 @@ def rows(bench: Bench) -> Iterator[Row]:
     modules = {
         "STFT(512)": transforms.STFT(512),
         "DTCWT(3)": transforms.DTCWT(3),
-        "DTCWPT(3)": transforms.DTCWPT(3),
+        "DTCWPT(8)": transforms.DTCWPT(8),
         "DWPT(3)": transforms.DWPT(3),
         "Framing(1024, hop_length=512)": transforms.Framing(1024, hop_length=512),
         "ARMA(2, stride=20)": transforms.ARMA(2, stride=20),
     }
-    for name, transform in modules.items():
-        for workload in inputs.workloads(bench.smoke):
-            signals = inputs.padded(workload.noisy, bench.device)
-            times = bench.measure(partial(_there_and_back, transform.to(bench.device), signals))
-            yield times.row(f"`{name}`", "module", workload.name, audio_seconds=workload.seconds)
+    for workload in inputs.workloads(bench.smoke):
+        signals = inputs.padded(workload.noisy, bench.device)
+        runs = {
+            f"`{name}`": partial(_there_and_back, each.to(bench.device), signals)
+            for name, each in modules.items()
+        }
+        times = bench.measure(runs)
+        for name in runs:
+            yield times.row(
+                name, "module", workload.name, ours=name, peers=[], audio_seconds=workload.seconds
+            )

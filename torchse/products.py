@@ -13,10 +13,14 @@ from torchse.errors import InputError
 ONEDNN_WORK = 1 << 20
 
 
+def _onednn_has_avx512() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 @cache
 def _cpu_has_bfloat16() -> bool:
     capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # which older versions of torch lack
-    return bool(capabilities.get("avx512_bf16")) and torch.backends.mkldnn.is_available()
+    return bool(capabilities.get("avx512_bf16")) and _onednn_has_avx512()
 
 
 @cache
@@ -26,9 +30,8 @@ def _onednn_linear() -> Callable[..., Tensor] | None:
     The operator is private, so torch may drop it. On the solvers' tiles, the public ways to oneDNN
     (`mkldnn_convolution` and `to_mkldnn`) take 12 to 50% longer, and `conv2d` avoids it on one thread.
     """
-    wide = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
     operator = getattr(torch.ops.mkldnn, "_linear_pointwise", None)
-    return getattr(operator, "default", None) if wide else None
+    return getattr(operator, "default", None) if _onednn_has_avx512() else None
 
 
 def product_dtype(like: Tensor, precision: torch.dtype | None) -> torch.dtype:

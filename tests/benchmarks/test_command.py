@@ -2,11 +2,12 @@
 
 import re
 import shutil
+import sys
 
 import pytest
 import torch
 
-from benchmarks import kernels, report
+from benchmarks import gpu, report
 from benchmarks.__main__ import PARTS, ROOT, main
 from benchmarks.measure import OURS, Bench, Times, Usage, python
 
@@ -19,27 +20,31 @@ def test_every_part_runs_and_fills_its_place_on_the_page(tmp_path, capsys):
     text = page.read_text(encoding="utf-8")
     results, _ = report.load(tmp_path / "cpu")
     assert set(results) == set(PARTS["cpu"])
-    for part, rows in results.items():
+    for rows in results.values():
         assert all(row.seconds > 0 for row in rows)
-        assert f"<!-- {part} -->\n{report.table(rows)}\n<!-- end -->" in text
+        assert report.table(rows) in (tmp_path / "cpu" / "README.md").read_text(encoding="utf-8")
+    for part in set(re.findall(r"<!-- (\w+) -->", text)) - {"summary", "end"}:
+        assert f"<!-- {part} -->\n{report.table(results[part], brief=True)}\n<!-- end -->" in text
     assert (tmp_path / re.search(r"!\[.*\]\((.*)\)", text)[1]).read_bytes().startswith(b"\x89PNG")
 
     assert main(["transforms", *options]) == 0
     assert report.load(tmp_path / "cpu")[0]["solvers"] == results["solvers"]
 
 
-def test_the_kernels_part_is_for_cuda_and_gets_a_section_of_its_own(tmp_path, capsys):
+def test_the_kernels_part_is_for_cuda(capsys):
     with pytest.raises(SystemExit):
         main(["kernels"])
     assert "unknown part for cpu 'kernels'" in capsys.readouterr().err
 
-    cpu, page = torch.device("cpu"), tmp_path / "page.md"
-    rows = list(kernels.rows(Bench(cpu, tmp_path, smoke=True)))
-    report.save(tmp_path, "kernels", cpu, rows)
-    page.write_text("<!-- peers -->\nkept\n<!-- end -->\n<!-- cuda -->\nreplaced\n<!-- end -->\n")
-    report.publish(tmp_path, torch.device("cuda"), page)
-    text = page.read_text(encoding="utf-8")
-    assert "kept" in text and "replaced" not in text and "`nesterov_nnls`" in text
+
+def test_the_gpu_run_goes_on_past_a_part_that_fails_or_hangs(tmp_path, monkeypatch):
+    code = {"inference": "exit(1)", "kernels": "print('begun'); import time; time.sleep(99)", "speed": ""}
+    monkeypatch.setattr(gpu, "_command", lambda part, *_: [sys.executable, "-S", "-u", "-c", code[part]])
+    monkeypatch.setattr(gpu, "LIMIT_SECONDS", 2)
+    assert gpu.main([str(tmp_path), "--rehearse", *code]) == 1
+    outcomes = re.findall(r": (.*),", (tmp_path / "summary.txt").read_text())
+    assert outcomes == ["failed", "ran out of time", "passed"]
+    assert (tmp_path / "kernels.log").read_text() == "begun\n"
 
 
 def test_a_speed_up_is_the_median_of_the_rounds_ratios_to_the_fastest_peer():

@@ -5,12 +5,15 @@ exist only with TRITON_INTERPRET=1, and `test_kernels.py` runs them in a process
 """
 
 import os
+import re
+import subprocess
+import tempfile
 from unittest import mock
 
 import pytest
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
-SHARED_BYTES = {80: 163 << 10, 90: 227 << 10}  # the most that a block of threads may have
+SHARED_BYTES = {80: 163 << 10, 86: 99 << 10, 89: 99 << 10, 90: 227 << 10}  # the most that a block may have
 
 devices = pytest.mark.parametrize(
     "device", ["cpu" if INTERPRETED else pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -31,7 +34,8 @@ def both_forms(call, kernel):
     return results
 
 
-def assert_compiles(kernel, architecture, integers, options):
+def resources(kernel, architecture, integers, options):
+    """The bytes of shared memory, and of registers spilled to the stack, that the compiled kernel takes."""
     import triton
     from triton.backends.compiler import GPUTarget
 
@@ -45,5 +49,16 @@ def assert_compiles(kernel, architecture, integers, options):
         {name: value for name, value in options.items() if name not in constants},
     )
     assert f".target sm_{architecture}" in compiled.asm["ptx"]
-    assert compiled.asm["cubin"]
-    assert compiled.metadata.shared <= SHARED_BYTES[architecture]
+    with tempfile.NamedTemporaryFile() as cubin:
+        cubin.write(compiled.asm["cubin"])
+        cubin.flush()
+        usage = subprocess.check_output(
+            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin.name], text=True
+        )
+    return compiled.metadata.shared, int(re.search(r"STACK:(\d+)", usage)[1])
+
+
+def assert_compiles(kernel, architecture, integers, options):
+    shared, spilled = resources(kernel, architecture, integers, options)
+    assert shared <= SHARED_BYTES[architecture]
+    assert spilled == 0

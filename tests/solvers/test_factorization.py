@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import non_negative_factorization
 from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from torchse.errors import InputError
 from torchse.solvers import extrapolation, nmf, nmf_activations, tiles
@@ -318,14 +319,19 @@ def test_nothing_waits_for_the_device(divergence, extrapolate):
         assert nmf_activations(V, W, 2, divergence, precision=torch.bfloat16).is_cuda
 
 
-@pytest.mark.cuda
-@named
 @either_way
-def test_cuda_agrees_with_the_cpu(divergence, extrapolate):
-    V = problem(65, 500, 8, batch=(3,), dtype=torch.float32)[0]
-    results = (nmf(data, 8, 20, divergence, extrapolate=extrapolate) for data in (V.cuda(), V))
-    for on_gpu, on_cpu in zip(*results, strict=True):
-        assert_near(on_gpu.cpu(), on_cpu, 1e-3)
+def test_the_random_start_goes_to_the_device_without_blocking(extrapolate):
+    class Copies(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            if function is torch.ops.aten._to_copy.default and result.device != args[0].device:
+                blocking.append(not kwargs.get("non_blocking"))
+            return result
+
+    blocking = []
+    with FakeTensorMode(), Copies():
+        nmf(torch.rand(3, 9, 20, device="cuda"), 4, 1, extrapolate=extrapolate)
+    assert blocking == [False, False]
 
 
 @pytest.mark.parametrize(

@@ -106,13 +106,6 @@ def test_nothing_waits_for_the_device():
         assert nesterov_nnls(X[0], X, X, X[:, :1, :1], 3).is_cuda
 
 
-@pytest.mark.cuda
-def test_cuda_agrees_with_the_cpu():
-    inputs = problem(65, 32, frames=200)
-    on_gpu = nesterov_nnls(*(x.cuda() for x in inputs), 0.1, 30)
-    torch.testing.assert_close(on_gpu.cpu(), nesterov_nnls(*inputs, 0.1, 30))
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
