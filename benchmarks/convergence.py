@@ -16,10 +16,10 @@ from torchse.solvers import nmf
 
 GOAL_ITERATIONS, MARGIN, STRIDE = 200, 1.01, 5
 CASES = (
-    Case(2048, 2000, 40, "kl"),
-    Case(513, 4000, 40, "kl"),
-    Case(513, 4000, 40, "itakura-saito"),
-    Case(1024, 4000, 40, "euclidean"),
+    Case(2048, 500, 40, "kl"),
+    Case(513, 2000, 40, "kl"),
+    Case(513, 1500, 40, "itakura-saito"),
+    Case(1024, 2000, 40, "euclidean"),
     *(Case(257, 200, 8, divergence) for divergence in ("kl", "itakura-saito", "euclidean")),
 )
 

@@ -55,7 +55,7 @@ def tracked(*inputs: Tensor | None) -> bool:
     return torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in inputs)
 
 
-def arithmetic(*inputs: Tensor | None) -> AbstractContextManager[object]:
+def inference_unless_tracked(*inputs: Tensor | None) -> AbstractContextManager[object]:
     """Inference mode, which costs less for each call, unless a gradient is wanted."""
     return nullcontext() if tracked(*inputs) else torch.inference_mode()
 

@@ -43,8 +43,10 @@ def resources(kernel, architecture, integers, options):
     signature = dict.fromkeys(kernel.arg_names, "fp32")
     signature |= {name: "*fp32" for name in signature if name.endswith("_ptr")}
     signature |= dict.fromkeys(integers, "i32") | dict.fromkeys(constants, "constexpr")
+    pointers = [index for index, name in enumerate(kernel.arg_names) if name.endswith("_ptr")]
+    aligned = {(index,): [["tt.divisibility", 16]] for index in pointers}  # as Triton finds torch's tensors
     compiled = triton.compile(
-        triton.compiler.ASTSource(kernel, signature, constants),
+        triton.compiler.ASTSource(kernel, signature, constants, aligned),
         GPUTarget("cuda", architecture, 32),
         {name: value for name, value in options.items() if name not in constants},
     )

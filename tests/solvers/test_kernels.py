@@ -13,7 +13,7 @@ from torchse.solvers.fusion import MOST_ATOMS, fuses
 kernels = pytest.importorskip("torchse.solvers.kernels", reason="needs Triton")
 
 shapes = pytest.mark.parametrize(
-    ("batch", "features", "frames", "atoms"), [((), 70, 45, 20), ((2,), 33, 5, 3), ((), 20, 17, 300)]
+    ("batch", "features", "frames", "atoms"), [((), 70, 45, 20), ((2,), 33, 5, 3), ((), 20, 17, 200)]
 )
 
 
@@ -57,7 +57,7 @@ def test_what_a_kernel_cannot_do_is_left_to_the_plain_form(device, monkeypatch):
 
 @architectures
 @pytest.mark.parametrize("name", ["kl_kernel", "nesterov_kernel"])
-@pytest.mark.parametrize("atoms", [80, MOST_ATOMS])
+@pytest.mark.parametrize("atoms", [40, 80, MOST_ATOMS])
 def test_kernels_compile(architecture, name, atoms):
     integers = ["frames", "features", "atoms", "iterations"]
     assert_compiles(getattr(kernels, name), architecture, integers, kernels.configuration(atoms, False))

@@ -23,7 +23,7 @@ from torchse.enhancers.streaming import (
 )
 from torchse.enhancers.streams import LiveStream, Stream, as_tensor, dry_share, require_floats
 from torchse.errors import InputError, require_time_last, unknown
-from torchse.products import arithmetic
+from torchse.products import inference_unless_tracked
 
 SHORTEST_NOISE_SECONDS = 0.1
 NOISE_SECONDS = 60  # of a longer noise sample, only the start is used
@@ -135,7 +135,7 @@ class Enhancer(Learner):
         clean = torch.zeros_like(signals)
         inputs = [noisy, noise, *extras.values(), *self.parameters(), *self.buffers()]
         for rows, width, sample in self._groups(widths, noise, noisy.device):
-            with arithmetic(*inputs), without_autocast(noisy.device):
+            with inference_unless_tracked(*inputs), without_autocast(noisy.device):
                 processor = self.processor(sample, **{name: extra[rows] for name, extra in extras.items()})
                 if lengths is None:
                     part = signals[rows]

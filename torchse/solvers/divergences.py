@@ -95,7 +95,7 @@ class Divergence:
         return (V.pow(beta) + cross) / (beta * (beta - 1))
 
     def _summed(self, H: Tensor, part: Tensor) -> Tensor:
-        return cast(product(H.mT.contiguous(), part), H.dtype)
+        return cast(product(H.mT, part), H.dtype)
 
 
 class KL(Divergence):

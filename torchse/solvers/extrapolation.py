@@ -67,7 +67,7 @@ class JointUpdates(Extrapolated):
                 self.add_shares(rule.shares(parts, *map(self.of_learned_atoms, (above, below))))
         if self.learns:
             multiplier = self.atoms_multiplier() + rule.floor
-            self.use_atoms(torch.addcmul(rule.floor, self.learned_atoms, multiplier))
+            self.set_atoms(torch.addcmul(rule.floor, self.learned_atoms, multiplier))
             push(-1, multiplier)
 
     def retreat(self, items: Tensor) -> None:

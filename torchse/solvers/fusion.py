@@ -12,7 +12,7 @@ from torch import Tensor
 from torchse.errors import InputError
 from torchse.products import tracked
 
-MOST_ATOMS = 512  # with more, a block of the dictionary does not fit a multiprocessor's shared memory
+MOST_ATOMS = 256  # with more, a tile of activations no longer fits the registers
 
 
 def fuses(*inputs: Tensor, atoms: int = 1) -> bool:

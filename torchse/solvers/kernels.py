@@ -83,15 +83,20 @@ def nesterov_kernel(
 
 
 def configuration(atoms: int, coarse: bool) -> dict[str, Any]:
-    """Block sizes and launch options. Three TF32 products give about the accuracy of one in float32."""
+    """Block sizes and launch options, which spill no registers and fit the 99 kB of sm_86 and sm_89.
+
+    Three TF32 products give about the accuracy of one in float32. Above 128 atoms the operands of the
+    tensor cores no longer fit the registers, so the products are plain ones.
+    """
     padded = max(triton.next_power_of_2(atoms), 16)
     return {
-        "FRAMES": 32 if padded <= 128 else 16,
-        "FEATURES": 32 if padded <= 256 else 16,
+        "FRAMES": 16,
+        "FEATURES": 16,
         "ATOMS": padded,
-        "PRECISION": "tf32" if coarse else "tf32x3",
-        "num_warps": 4 if padded <= 128 else 8,
+        "PRECISION": "ieee" if padded > 128 else "tf32" if coarse else "tf32x3",
+        "num_warps": 4 if padded <= 32 else 8,
         "num_stages": 1,
+        "maxnreg": 255,  # or the assembler spills a few, to fit one more block on a multiprocessor
     }
 
 

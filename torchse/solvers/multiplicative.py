@@ -78,9 +78,12 @@ class Factors:
     def of_learned_atoms(self, H: Tensor) -> Tensor:
         return H[..., self.first :] if self.first else H
 
-    def use_atoms(self, learned: Tensor) -> None:
+    def set_atoms(self, learned: Tensor) -> None:
         learned = unit_atoms(learned) if self.normalize else learned
         self.W = torch.cat([self.W[..., : self.first, :], learned], -2) if self.first else learned
+
+    def use_atoms(self, learned: Tensor) -> None:
+        self.set_atoms(learned)
         self.rule.use(self.W)
 
     def gather(self, V: Tensor, H: Tensor) -> None:

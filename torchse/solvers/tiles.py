@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 import torch
 from torch import Tensor
 
-from torchse.products import arithmetic
+from torchse.products import inference_unless_tracked
 
 CPU_TILE_ELEMENTS = 1 << 19  # for each thread
 DEVICE_TILE_ELEMENTS = 1 << 27
@@ -22,7 +22,10 @@ def solving(*inputs: Tensor | None) -> Iterator[None]:
     assert inputs[0] is not None
     kind = inputs[0].device.type
     autocasts = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
-    with arithmetic(*inputs), torch.autocast(kind, enabled=False) if autocasts else nullcontext():
+    with (
+        inference_unless_tracked(*inputs),
+        torch.autocast(kind, enabled=False) if autocasts else nullcontext(),
+    ):
         yield
 
 
