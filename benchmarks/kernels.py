@@ -29,11 +29,11 @@ def _row(bench: Bench, feature: str, interface: str, workload: str, run: Run, **
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    items, frames = (1, 4) if bench.smoke else (256, 625)
+    items, frames, bins = (1, 4, 17) if bench.smoke else (256, 625, 257)
     iterations = 1 if bench.smoke else 30
     generator = torch.Generator().manual_seed(0)
-    power, weights = torch.rand(2, items, frames, 257, generator=generator).to(bench.device) * 4 + 0.01
-    atoms = torch.rand(257, 256, generator=generator).to(bench.device) ** 4
+    power, weights = torch.rand(2, items, frames, bins, generator=generator).to(bench.device) * 4 + 0.01
+    atoms = torch.rand(bins, 256, generator=generator).to(bench.device) ** 4
     runs = {
         "nmf_activations": lambda: nmf_activations(power.mT, atoms[:, :80], iterations),
         "nesterov_nnls": lambda: nesterov_nnls(atoms, power.mT, weights.mT, 0.1, iterations),
@@ -44,6 +44,6 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield _row(bench, name, "function", f"{items} × {frames} frames", run)
 
     batch = inputs.single(0.02) if bench.smoke else inputs.clips(256, 8, 12)
-    for name in ("swdl", "dtcwt_nmf", "default"):
+    for name in ("wiener",) if bench.smoke else ("swdl", "dtcwt_nmf", "default"):
         run = enhancers.module(bench, name, batch)
         yield _row(bench, name, "module", batch.name, run, audio_seconds=batch.seconds)

@@ -33,7 +33,7 @@ def test_tracker_kernel_agrees_with_the_plain_form(device):
 
 
 @devices
-@pytest.mark.parametrize("rule", [snr.wiener, snr.log_mmse])
+@pytest.mark.parametrize("rule", [snr.wiener_estimate, snr.log_mmse_estimate])
 def test_prior_kernel_agrees_with_the_plain_form(device, rule):
     posterior = snr.posterior_snr(spectra(device), torch.ones((), device=device))[:, :20]
 

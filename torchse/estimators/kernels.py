@@ -7,15 +7,13 @@ through all frames, with its state in registers. Data is `(batch, frames, bins)`
 # Triton gives annotations a meaning of its own.
 # mypy: allow-untyped-defs, allow-incomplete-defs
 
-import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
-
-from torchse.estimators.noise import LEAST_ABSENCE, PRESENCE_DECAY, SPEECH_SNR, TINY
 
 OPTIONS: dict[str, Any] = {"BINS": 32, "num_warps": 1}  # a bin for each thread, since frames cannot overlap
 
@@ -61,7 +59,7 @@ def prior_kernel(
         prior = tl.maximum(alpha * estimate + (1 - alpha) * tl.maximum(gamma - 1, 0.0), least)
         gain = prior / (prior + 1)
         v = gain * gamma
-        if LOG_MMSE:  # as `snr.log_mmse`
+        if LOG_MMSE:  # as `snr.log_mmse_estimate`
             quadratic = 1 + v * (0.379606 + 0.138951 * v)
             v += 0.561293 / (quadratic * quadratic)
         estimate = gain * v
@@ -80,12 +78,15 @@ def _launch(kernel: Any, data: Tensor, *others: Tensor | float, **constants: boo
 
 
 def track(
-    power: Tensor, noise: Tensor, absence: Tensor, rates: Tensor, averaging: Tensor
+    power: Tensor,
+    noise: Tensor,
+    absence: Tensor,
+    rates: Tensor,
+    averaging: Tensor,
+    constants: Sequence[float],
 ) -> tuple[Tensor, Tensor]:
-    """The noise in each frame, and the last absence."""
+    """The noise in each frame, and the last absence. `constants` are the kernel's, from `odds` to `tiny`."""
     absence = absence.clone(memory_format=torch.contiguous_format)
-    odds, slope = math.log(1 + SPEECH_SNR), SPEECH_SNR / (1 + SPEECH_SNR)
-    constants = odds, slope, 1 - PRESENCE_DECAY, LEAST_ABSENCE, TINY
     return _launch(tracker_kernel, power, noise, absence, rates, averaging, *constants), absence
 
 

@@ -14,7 +14,6 @@ from torchse.estimators.directions import one_way, two_ways
 from torchse.solvers.fusion import fuses
 from torchse.transforms.stft import SILENT_POWER
 
-TINY = SILENT_POWER
 SPEECH_SNR = 10 ** (15 / 10)  # assumed where speech is present
 PRESENCE_DECAY = 0.9
 LEAST_ABSENCE = 0.02  # where presence sticks, so that the tracker follows noise that has risen
@@ -61,7 +60,9 @@ def track(power: Tensor, state: Tracker | None = None, decay: float = 0.8) -> tu
     if fuses(power, noise, absence):
         from torchse.estimators import kernels
 
-        tracked, absence = kernels.track(power, noise, absence, rates, averaging)
+        odds_and_slope = math.log(1 + SPEECH_SNR), SPEECH_SNR / (1 + SPEECH_SNR)
+        constants = *odds_and_slope, 1 - PRESENCE_DECAY, LEAST_ABSENCE, SILENT_POWER
+        tracked, absence = kernels.track(power, noise, absence, rates, averaging, constants)
         return tracked, Tracker(tracked[:, -1].clone(), absence, count[:, -1])
     odds, least = power.new_full((), math.log(1 + SPEECH_SNR)), power.new_full((), LEAST_ABSENCE)
     pace = power.new_full((), 1 - PRESENCE_DECAY)

@@ -38,9 +38,6 @@ def log_mmse_estimate(prior: Tensor, posterior: Tensor, one: Tensor) -> Tensor:
     return torch.addcdiv(v, one, quadratic * quadratic, value=0.561293) * gain
 
 
-wiener, log_mmse = wiener_estimate, log_mmse_estimate
-
-
 def decision_directed(
     posterior: Tensor, rule: Rule, alpha: float, least: float, previous: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
