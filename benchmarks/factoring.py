@@ -12,7 +12,7 @@ from benchmarks import inputs
 from benchmarks.measure import Bench
 from torchse.solvers.divergences import BETAS
 
-PAUSE_SECONDS = 0.15  # a library's threads spin for a while after it returns, and would slow the next
+PAUSE_SECONDS = 0.1  # a library's threads spin for a while after it returns, and would slow the next
 
 Factors = tuple[Tensor, Tensor]
 
