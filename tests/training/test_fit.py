@@ -14,7 +14,8 @@ from torch import nn
 import torchse
 from tests.training.toys import Filter, Smoother, doubled
 from torchse import checkpoint, presets
-from torchse.training import loop, task
+from torchse.training import task
+from torchse.training.objective import NUMBERS, Objective
 from torchse.training.run import Run
 from torchse.training.workers import Workers
 
@@ -195,7 +196,7 @@ def test_what_cannot_be_used_is_refused_by_name(model, more, message):
 
 
 def test_recurrent_layers_on_cuda_never_run_in_float16_unscaled():
-    objective = loop.Objective(lstm := nn.LSTM(1, 1), lstm, loop.NUMBERS, torch.sum, autocasts=True)
+    objective = Objective(lstm := nn.LSTM(1, 1), lstm, NUMBERS, torch.sum, autocasts=True)
     cuda = torch.device("cuda")
     assert task.precision(None, objective, cuda) == "32-true"
     assert task.precision("16-mixed", objective, cuda) == "16-mixed"

@@ -53,11 +53,11 @@ def command(words, folder, environment=(), killed_after=None):
 
 def _command(words, folder, environment, killed_after):
     from torchse.apps.main import main
-    from torchse.training import loop, run
+    from torchse.training import records, run
 
     os.chdir(folder)
     os.environ.update(environment)
-    report, loop.SAVE_SECONDS = run.Run.report, 0
+    report, records.SAVE_SECONDS = run.Run.report, 0
     run.Run.report = lambda self, step, *rest: (
         os.kill(os.getpid(), 9) if step - 1 == killed_after else report(self, step, *rest)
     )

@@ -13,6 +13,7 @@ from torchse.enhancers.settings import Configured, setting
 from torchse.errors import InputError
 from torchse.files import PathLike
 from torchse.training import recipe as recipes
+from torchse.training.objective import seeded
 from torchse.training.recipe import Recipe
 from torchse.training.run import Run
 
@@ -71,10 +72,8 @@ class Learner(Configured):
         if self.fitting:
             import_module(self.fitting).learn(self, speech, noise, seed, run)
             return
-        from torchse.training import loop
-
         if not self.fitted:
-            with loop.seeded(torch.device("cpu"), seed):
+            with seeded(torch.device("cpu"), seed):
                 self.load_state_dict(type(self)(**self.settings).state_dict())
         _descend(self, self.sample_rate, speech, noise, seed, run)
 
@@ -128,9 +127,8 @@ def fit(
     0.5
     """
     from torchse.data.pairs import speech_and_noise
-    from torchse.enhancers.adapter import as_enhancer
 
-    run, rate = run or Run(), as_enhancer(model).sample_rate
+    run, rate = run or Run(), rate_of(model)
     for name, signals in (("speech", speech), ("noise", noise), ("rooms", rooms)):
         if getattr(signals, "ndim", None) == 1:
             raise InputError(f"{name} must be a sequence of 1-D tensors: put a single one in a list")
@@ -151,6 +149,14 @@ def fit(
     else:
         _descend(model, rate, speech, noise, seed, run)
     return model.eval()
+
+
+def rate_of(module: nn.Module) -> int:
+    """A module's `sample_rate` attribute in Hz, or else 16 kHz."""
+    rate = getattr(module, "sample_rate", None) or 16000
+    if isinstance(rate, str) or rate != int(rate):
+        raise InputError(f"{type(module).__name__}.sample_rate must be a whole number of Hz, not {rate!r}")
+    return int(rate)
 
 
 def _holds_pairs(data: Any) -> bool:

@@ -15,15 +15,15 @@ from torch import Tensor, nn
 
 from torchse import checkpoint, presets
 from torchse.digests import digest
-from torchse.enhancers.adapter import as_enhancer
 from torchse.enhancers.base import Enhancer
-from torchse.enhancers.learner import changed_recipe, fit, saved_form
+from torchse.enhancers.learner import changed_recipe, fit, rate_of, saved_form
 from torchse.errors import InputError, unknown
 from torchse.experiments.training_data import Data
 from torchse.experiments.training_records import described, write_history, write_results
 from torchse.training import loop
+from torchse.training.objective import seeded
 from torchse.training.recipe import SECTIONS, built, factory, option, require_number
-from torchse.training.run import Run
+from torchse.training.run import STATE_FILE, Run
 from torchse.training.validation import Scores, Validation
 from torchse.training.waveforms import Loss
 from torchse.training.workers import Workers
@@ -50,7 +50,7 @@ class Job:
         config = config.copy()
         OmegaConf.set_struct(config, False)
         _check(config)
-        with loop.seeded(torch.device("cpu"), config.seed):
+        with seeded(torch.device("cpu"), config.seed):
             model, start, fresh, arguments = _starting_model(config, preset, preset_is_chosen)
         if isinstance(model, Enhancer):
             if config.trainer.get("max_steps") and "steps" in model.settings:
@@ -75,7 +75,7 @@ class Job:
     ) -> float:
         """Fit the model and write it to `output`, with records in `folder`. Returns its validation score."""
         model, config, first = self.model, self.config, Workers.find().rank == 0
-        data = Data.of(as_enhancer(model).sample_rate, **config["data"])
+        data = Data.of(rate_of(model), **config["data"])
         if output.exists() and any(output.samefile(path) for paths in data.paths() for path in paths):
             raise InputError(f"{output} is one of the recordings, so it cannot be the output")
         run.validation = validation = self._validation(data, folder if first else None, say)
@@ -83,7 +83,7 @@ class Job:
         if first:
             text = yaml.safe_dump({**config, "output": str(output)}, sort_keys=False, allow_unicode=True)
             (folder / "config.yaml").write_text(text, encoding="utf-8")
-        if not (resumes := (state / loop.STATE_FILE).exists()):
+        if not (resumes := (state / STATE_FILE).exists()):
             fresh = f", with new weights for {', '.join(self.fresh)}" if self.fresh else ""
             say(f"{output}: starting from {self.start or 'scratch'}{fresh}")
 
@@ -104,7 +104,7 @@ class Job:
                 validation.check(model, last)
             if first:
                 self._save(validation.best_state, output)
-                for file in state.glob(f"{loop.STATE_FILE}*"):
+                for file in state.glob(f"{STATE_FILE}*"):
                     file.unlink()
         finally:
             if first and state.exists() and not any(state.iterdir()):
@@ -162,13 +162,13 @@ class Job:
 
     def _state_folder(self, data: Data, output: Path, say: Callable[[str], None]) -> Path:
         if (chosen := self.config["resume"]) is not None:
-            if not (Path(str(chosen)) / loop.STATE_FILE).is_file():
+            if not (Path(str(chosen)) / STATE_FILE).is_file():
                 raise InputError(f"{chosen}: is not the hidden folder of a stopped run")
             return Path(str(chosen))
         family = f".torchse-{zlib.crc32(os.fsencode(output.name)):08x}"
         state = output.with_name(f"{family}-{self._fingerprint(data)}.resume")
-        if not (state / loop.STATE_FILE).exists():
-            for other in output.parent.glob(f"{family}-*.resume/{loop.STATE_FILE}"):
+        if not (state / STATE_FILE).exists():
+            for other in output.parent.glob(f"{family}-*.resume/{STATE_FILE}"):
                 say(f"a stopped run had other settings or data; resume={other.parent} would go on from it")
         return state
 

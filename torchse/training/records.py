@@ -6,16 +6,17 @@ from typing import Any
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
-from torchse.training import loop
-from torchse.training.run import Run
+from torchse.training.objective import Objective
+from torchse.training.run import STATE_FILE, Run
 
+SAVE_SECONDS = 30
 SCORE = "score"  # what is logged of the validation's monitor, so that more is better
 
 
 class Records(Callback):
     """`done` counts the batches that are behind the run, of `steps`."""
 
-    def __init__(self, objective: loop.Objective, steps: int, run: Run) -> None:
+    def __init__(self, objective: Objective, steps: int, run: Run) -> None:
         self.objective, self.steps, self.run = objective, steps, run
         self.done, self.saved_at = 0, time.monotonic()
 
@@ -42,11 +43,11 @@ class Records(Callback):
 
     def _save_if_due(self, trainer: Trainer) -> None:
         assert self.run.folder
-        if trainer.strategy.broadcast(time.monotonic() - self.saved_at >= loop.SAVE_SECONDS):
-            partial = self.run.folder / f"{loop.STATE_FILE}.part"
+        if trainer.strategy.broadcast(time.monotonic() - self.saved_at >= SAVE_SECONDS):
+            partial = self.run.folder / f"{STATE_FILE}.part"
             trainer.save_checkpoint(partial, weights_only=False)
             if trainer.is_global_zero:
-                partial.replace(self.run.folder / loop.STATE_FILE)
+                partial.replace(self.run.folder / STATE_FILE)
                 for logger in trainer.loggers:
                     logger.save()
             self.saved_at = time.monotonic()

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from torchse.training.validation import Validation
+STATE_FILE = "resume.ckpt"
 
 
 @dataclass
@@ -20,7 +19,7 @@ class Run:
         on_progress: called with the steps that are done, and with their number in all.
         losses: filled with each step's number and loss.
         on_note: called with each line that a user should read. Without it, a fit is silent.
-        validation: scores the model during gradient training, and keeps its best state.
+        validation: a `Validation`, which scores the model as it trains and keeps its best state.
         logger: a Lightning logger.
         recipe, rooms, pairs: what `fit` was given of these.
 
@@ -35,7 +34,7 @@ class Run:
     on_progress: Callable[[int, int], None] | None = None
     losses: list[tuple[int, float]] = field(default_factory=list)
     on_note: Callable[[str], None] | None = None
-    validation: "Validation | None" = None
+    validation: Any = None
     logger: Any = None
     recipe: dict[str, Any] = field(default_factory=dict)
     rooms: Sequence[Tensor] | None = None

@@ -18,11 +18,11 @@ from torch.utils.data import DataLoader
 
 from torchse.errors import InputError
 from torchse.products import product_dtype
-from torchse.training.loop import STATE_FILE, Objective, seeded
+from torchse.training.objective import Objective, seeded
 from torchse.training.optimizers import MuonAdamW
 from torchse.training.recipe import Recipe, built, factory
 from torchse.training.records import SCORE, Records
-from torchse.training.run import Run
+from torchse.training.run import STATE_FILE, Run
 from torchse.training.workers import Workers
 
 PRECISIONS = ("32-true", "bf16-mixed", "16-mixed")

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from torchse.data.pairs import Examples
-from torchse.data.scenes.scenes import Scenes
 from torchse.errors import InputError
 from torchse.training import loop
 from torchse.training.losses import SpeechLoss
+from torchse.training.objective import Objective
 from torchse.training.recipe import Recipe, built, factory
 from torchse.training.run import Run
 
@@ -78,6 +78,8 @@ def examples(
     seconds = recipe["loader"]["clip_seconds"]
     if run.pairs is not None:
         return PairExamples(Examples(run.pairs, round(seconds * sample_rate), seed))
+    from torchse.data.scenes.scenes import Scenes  # it needs SciPy, which pairs do not
+
     scenes = Scenes(
         speech, noise, sample_rate, seconds=seconds, recorded=recorded, seed=seed, rooms=run.rooms
     )
@@ -149,4 +151,4 @@ def learn(
 
     data = examples(speech, noise, sample_rate, recipe, seed, run, getattr(model, "recorded_noise", 0.75))
     trained = nn.ModuleDict({"model": model, "loss": loss})
-    loop.train(loop.Objective(model, trained, data, loss_of, autocasts=staged), recipe, seed, run)
+    loop.train(Objective(model, trained, data, loss_of, autocasts=staged), recipe, seed, run)

@@ -16,6 +16,7 @@ from torchse.enhancers.learner import Signals
 from torchse.errors import InputError
 from torchse.training import loop, waveforms
 from torchse.training import recipe as recipes
+from torchse.training.objective import NUMBERS, Objective
 from torchse.training.recipe import Recipe
 from torchse.training.run import Run
 
@@ -65,7 +66,7 @@ def _learn_scenes(
             estimate = model.bank.masked(batch.noisy, mask)
             return loss(estimate[None], batch) + model.mask_weight * mse_loss(mask, ideal)
 
-    loop.train(loop.Objective(model, model.network, examples, loss_of, autocasts=True), recipe, seed, run)
+    loop.train(Objective(model, model.network, examples, loss_of, autocasts=True), recipe, seed, run)
 
 
 def _learn_mixtures(
@@ -109,7 +110,7 @@ def _learn_mixtures(
     }
     if isinstance(optimizer := recipe["optimizer"], dict) and optimizer["_target_"] == ADAGRAD["_target_"]:
         recipe["optimizer"] = {"slow_steps": SLOW_EPOCHS * epoch} | optimizer
-    loop.train(loop.Objective(model, network, loop.NUMBERS, loss_of, autocasts=True), recipe, seed, run)
+    loop.train(Objective(model, network, NUMBERS, loss_of, autocasts=True), recipe, seed, run)
 
 
 def _mixtures(

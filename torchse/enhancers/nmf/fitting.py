@@ -18,6 +18,7 @@ from torchse.errors import InputError
 from torchse.training import loop, waveforms
 from torchse.training import recipe as recipes
 from torchse.training.atoms import learn_atoms
+from torchse.training.objective import NUMBERS, Objective
 from torchse.training.recipe import Recipe
 from torchse.training.run import Run
 
@@ -149,4 +150,4 @@ def refine(
             return loss(mask, Powers(*(power[rows] for power in powers)))
 
     speeds = {"log_analysis": 2.0, "log_synthesis": 2.0}
-    loop.train(loop.Objective(model, model, loop.NUMBERS, loss_of, speeds=speeds), recipe, seed, run)
+    loop.train(Objective(model, model, NUMBERS, loss_of, speeds=speeds), recipe, seed, run)

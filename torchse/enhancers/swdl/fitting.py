@@ -1,6 +1,6 @@
 """How SWDL's dictionary is learned: by eq. 8 of Tseng et al. (2013), and then by gradient steps."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,25 +9,23 @@ from torch.nn.functional import pad
 
 from torchse.data.sampling import sample_clips
 from torchse.enhancers.learner import Signals
+from torchse.enhancers.swdl.tuned import SWDL
 from torchse.training import loop, waveforms
 from torchse.training import recipe as recipes
 from torchse.training.atoms import learn_atoms
+from torchse.training.objective import Objective
 from torchse.training.recipe import Recipe
 from torchse.training.run import Run
-
-if TYPE_CHECKING:
-    from torchse.enhancers.swdl.paper import PaperSWDL
-    from torchse.enhancers.swdl.tuned import SWDL
 
 SPEECH_RMS = 0.05  # the level that `training_sparsity` refers to
 TUNING = {"batch_size": 8, "clip_seconds": 2.0, "waveform_weight": 0.02}
 
 
-def recipe(model: "SWDL") -> Recipe | None:
+def recipe(model: SWDL) -> Recipe | None:
     return recipes.usual(model.settings | TUNING, "adam") if model.steps else None
 
 
-def learn(model: "SWDL", speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
+def learn(model: SWDL, speech: Signals, noise: Signals | None, seed: int, run: Run) -> None:
     """Eq. 8 would undo the tuning, so a fitted model takes only the gradient steps, if there are any."""
     if not (model.fitted and model.steps):
         learn_dictionary(model, speech, seed, Run() if model.steps else run)
@@ -37,8 +35,8 @@ def learn(model: "SWDL", speech: Signals, noise: Signals | None, seed: int, run:
 
 
 @torch.no_grad()
-def learn_dictionary(model: "SWDL | PaperSWDL", speech: Signals, seed: int, run: Run) -> None:
-    """Eq. 8, from the speech alone: the noise is tracked in each recording."""
+def learn_dictionary(model: Any, speech: Signals, seed: int, run: Run) -> None:
+    """Eq. 8 for either form of SWDL, from the speech alone: the noise is tracked in each recording."""
     clips = sample_clips(speech, int(model.pool_seconds * model.sample_rate), seed).values()
     frames = torch.cat([model.stft(SPEECH_RMS * clip.to(model.anchor)).abs() for clip in clips])
     atoms = learn_atoms(
@@ -54,7 +52,7 @@ def learn_dictionary(model: "SWDL | PaperSWDL", speech: Signals, seed: int, run:
     model.dictionary.copy_(atoms)
 
 
-def tune(model: "SWDL", speech: Signals, noise: Signals | None, recipe: Recipe, seed: int, run: Run) -> None:
+def tune(model: SWDL, speech: Signals, noise: Signals | None, recipe: Recipe, seed: int, run: Run) -> None:
     """Descend the loss of the output, through the solver's iterations."""
     loss = waveforms.Loss(recipe["loss"], model.sample_rate).to(model.anchor)
     logarithms = nn.ParameterList([(model.dictionary.detach() + 1e-4).log()])  # so that atoms stay positive
@@ -71,4 +69,4 @@ def tune(model: "SWDL", speech: Signals, noise: Signals | None, recipe: Recipe, 
         model.dictionary.copy_(atoms())
 
     examples = waveforms.examples(speech, noise, model.sample_rate, recipe, seed, run)
-    loop.train(loop.Objective(model, logarithms, examples, loss_of, settle=settle), recipe, seed, run)
+    loop.train(Objective(model, logarithms, examples, loss_of, settle=settle), recipe, seed, run)
