@@ -1,12 +1,11 @@
 """Video in, video out, as the `ffmpeg` program plays them."""
 
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.apps.enhancing import enhance, files, inside  # noqa: F401
 from tests.audio.films import RATE, ffmpeg, hums, lag, needs_ffmpeg, picture, played, probe, rumble, tones_of
@@ -53,26 +52,27 @@ def packets(name, streams):
     return [line for line in listed.splitlines() if not line.startswith(b"#")]
 
 
-@settings(max_examples=14)
-@given(st.randoms(use_true_random=True))
-def test_the_output_is_in_step_with_what_ffmpeg_plays(random):
-    container = random.choice(list(CODECS))
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("container", CODECS)
+def test_the_output_is_in_step_with_what_ffmpeg_plays(container, seed):
+    random = Random(f"{container} {seed}")
     codec = random.choice(CODECS[container])
     channels = random.choice([1, 2] if codec == "libmp3lame" else [1, 2, 6])
     rate = 48000 if codec == "libopus" else random.choice([44100, 48000])
     late, gap = random.choice([0, random.uniform(0.05, 0.4)]), random.choice([0, random.uniform(0.1, 0.3)])
-    output = random.choice([container, container, "mkv", "wav"])
+    output = random.choice(["mkv", "wav"]) if seed else container
     sound = rumble(channels, 1.6)
     ffmpeg(
         f"{picture()} -i rumble.wav -af aresample={rate},asetpts=PTS+({late}+{gap}*gte(T\\,0.8))/TB"
         f" -c:a {codec} -c:v {'libvpx' if container == 'webm' else 'mpeg4'} in.{container}"
     )
-    assert enhance(f"in.{container}", "-o", f"out.{output}", "--overwrite", *UNTOUCHED) == 0
+    assert enhance(f"in.{container}", "-o", f"out.{output}", *UNTOUCHED) == 0
     before, after = played(f"in.{container}"), played(f"out.{output}")
     early = 0
     if output == "wav":  # it starts with the picture, or with sound that comes before that
-        starts = [float(stream["start_time"]) for stream in probe(f"in.{container}")["streams"]]
-        early = starts[0] - min(starts) if container in ("mts", "mkv", "webm") else 0
+        words = f"-select_streams a -show_entries frame=pts_time -of csv=p=0 in.{container}"
+        heard = float(ffmpeg(words, "ffprobe").split()[0].split(b",")[0])
+        early = max(float(probe(f"in.{container}")["streams"][0]["start_time"]) - heard, 0)
     for channel in {0, min(2, channels - 1), channels - 1}:
         for at in (0.2, 1.2):
             wanted = lag(before[channel], sound[channel], at) + early
