@@ -49,6 +49,8 @@ def test_a_stream_takes_channels_and_a_reused_numpy_buffer(noisy):
 
 
 def test_misuse_is_named():
+    with pytest.raises(torchse.InputError, match="noise sample holds NaN"):
+        model_of("wiener").stream(torch.full((2000,), torch.nan))
     stream = model_of("wiener").stream()
     stream.feed(torch.zeros(100))
     with pytest.raises(torchse.InputError, match="shape"):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from torchse.enhancers.streams import LiveStream
 
 ENCODINGS = ("s16le", "s24le", "s32le", "f32le")
-BUFFER_MS = 40.0
+BUFFER_MS = 60.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--buffer",
         type=float,
         metavar="MS",
-        help=f"of each device; more stops dropouts (default: {BUFFER_MS:g})",
+        help=f"of output kept ready; more stops dropouts (default: {BUFFER_MS:g})",
     )
     add = parser.add_argument_group("a pipe").add_argument
     add("--pipe", action="store_true", help="raw interleaved PCM from standard input to standard output")

@@ -59,7 +59,7 @@ def run(start: Callable[[], "LiveStream"], channels: int, encoding: str) -> None
             whole = len(data) - len(data) % frame_bytes
             block = decode(data[:whole], encoding).reshape(-1, channels).T
             _write(encode(stream.feed(block).numpy().T, encoding))
-            more = sys.stdin.buffer.read1(MOST_BYTES)  # type: ignore[attr-defined]
+            more = sys.stdin.buffer.read1(MOST_BYTES)  # type: ignore[union-attr]
             data = data[whole:] + more
             if not more:
                 break

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ Device = dict[str, Any]
 
 METER_SECONDS, METER_WIDTH, METER_DB = 0.1, 20, 60
 STALLED_TICKS = 50  # of the meter with no block, after which a device counts as gone
+CLOSING_SECONDS = 3
 
 
 def show_devices() -> None:
@@ -57,19 +59,41 @@ def find(name: str | None, kind: str, channels: int) -> Device:
     return device
 
 
-class Relay:
-    """The callback that cleans each block, and what it has seen."""
+class Relay(threading.Thread):
+    """Reads a hop, cleans it and plays it, until it is stopped or a device fails.
 
-    def __init__(self, stream: "LiveStream") -> None:
-        self.stream, self.blocks, self.dropouts = stream, 0, 0
+    The devices are two streams: as one, under PulseAudio, PortAudio repeats stale samples with no report.
+    """
+
+    def __init__(
+        self, stream: "LiveStream", microphone: sounddevice.InputStream, speaker: sounddevice.OutputStream
+    ) -> None:
+        super().__init__(daemon=True)  # a device that has gone may block it for good
+        self.stream, self.microphone, self.speaker = stream, microphone, speaker
+        self.blocks = self.dropouts = 0
         self.heard = self.played = 0.0  # the peaks since the meter last looked
+        self.stopped = False
 
-    def __call__(self, heard: np.ndarray, played: np.ndarray, frames: int, times: Any, status: Any) -> None:
-        clean = self.stream.feed(heard.T).numpy().T  # a hop for each hop, but none for the first
-        played[:] = clean.clip(-1, 1) if len(clean) else 0
-        self.blocks += 1
-        self.dropouts += bool(status)
-        self.heard, self.played = max(self.heard, abs(heard).max()), max(self.played, abs(played).max())
+    def run(self) -> None:
+        with suppress(sounddevice.PortAudioError), self.microphone, self.speaker:
+            self._catch_up()
+            while not self.stopped:
+                heard, overflowed = self.microphone.read(self.stream.hop_length)
+                played = np.ascontiguousarray(self.stream.feed(heard.T).numpy().T.clip(-1, 1))
+                underflowed = self.speaker.write(played if len(played) else np.zeros_like(heard))
+                self.blocks += 1
+                self.heard = max(self.heard, abs(heard).max())
+                self.played = max(self.played, abs(played).max(initial=0))
+                if overflowed or underflowed:
+                    self.dropouts += 1
+                    self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Drop what the microphone has queued, or each dropout would add to the delay for good."""
+        self.microphone.abort()
+        self.microphone.start()
+        # What is queued here is how late a block may be.
+        self.speaker.write(np.zeros((self.speaker.write_available, self.speaker.channels), np.float32))
 
     def meters(self) -> str:
         line = f"in {_meter(self.heard)}  out {_meter(self.played)}  dropouts {self.dropouts}"
@@ -83,39 +107,32 @@ def _meter(peak: float) -> str:
 
 
 def run(stream: "LiveStream", source: Device, sink: Device, channels: int, buffer: float) -> None:
-    """Relay until Ctrl-C, with a `buffer` of so many seconds in each device."""
-    relay, rate, route = Relay(stream), stream.sample_rate, f"'{source['name']}' to '{sink['name']}'"
+    """Relay until Ctrl-C, with `buffer` seconds of output queued."""
+    rate, route = stream.sample_rate, f"'{source['name']}' to '{sink['name']}'"
     try:
-        card = sounddevice.Stream(
-            rate,
-            stream.hop_length,
-            (source["index"], sink["index"]),
-            channels,
-            "float32",
-            buffer,
-            callback=relay,
-        )
-        card.start()
+        microphone = sounddevice.InputStream(rate, 0, source["index"], channels, "float32", buffer)
+        speaker = sounddevice.OutputStream(rate, 0, sink["index"], channels, "float32", buffer)
     except sounddevice.PortAudioError as error:
         raise InputError(f"cannot run {route} at {rate} Hz: {error.args[0]}") from None
+    relay = Relay(stream, microphone, speaker)
+    relay.start()
     try:
-        delay = sum(card.latency) + stream.latency / rate
-        say(f"cleaning {route} at {rate} Hz, about {1000 * delay:.0f} ms late; Ctrl-C stops it")
-        _watch(relay, card)
+        say(f"cleaning {route} at {rate} Hz; Ctrl-C stops it")
+        _watch(relay)
     except KeyboardInterrupt:
-        card.close()
         say(_summary(relay))
         return
-    with suppress(sounddevice.PortAudioError):
-        card.close()
+    finally:
+        relay.stopped = True
+        relay.join(CLOSING_SECONDS)
     raise InputError(f"the sound from {route} stopped: was a device unplugged? ({_summary(relay)})")
 
 
-def _watch(relay: Relay, card: "sounddevice.Stream") -> None:
+def _watch(relay: Relay) -> None:
     """Draw the meters for as long as blocks come."""
     on_terminal, blocks, stalled = sys.stderr.isatty(), 0, 0
     try:
-        while card.active and stalled < STALLED_TICKS:
+        while relay.is_alive() and stalled < STALLED_TICKS:
             time.sleep(METER_SECONDS)
             blocks, stalled = relay.blocks, (stalled + 1) * (relay.blocks == blocks)
             if on_terminal:

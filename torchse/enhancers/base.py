@@ -29,8 +29,6 @@ SHORTEST_NOISE_SECONDS = 0.1
 NOISE_SECONDS = 60  # of a longer noise sample, only the start is used
 LOWEST_RATE, HIGHEST_RATE = 4000, 384000  # of a model that runs at any rate
 
-groups = like_lengths
-
 
 def peak(signals: Tensor) -> Tensor:
     """The largest magnitude of each signal, `(..., 1)`, or 1 where it is silent."""
@@ -251,6 +249,8 @@ class Enhancer(Learner):
         if sample.shape[-1] < SHORTEST_NOISE_SECONDS * self.sample_rate:
             raise InputError(f"the noise sample is too short: it needs at least {SHORTEST_NOISE_SECONDS} s")
         sample = sample[..., : NOISE_SECONDS * self.sample_rate].to(self.anchor)
+        if sample.is_cpu and not sample.isfinite().all():
+            raise InputError("the noise sample holds NaN or infinite values")
         sample = sample / peak(sample)
         if sample.shape[:-1].numel() > 1:
             return sample

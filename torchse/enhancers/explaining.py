@@ -20,7 +20,8 @@ def explanations(cls: type) -> dict[str, str]:
 
 def with_all_settings(cls: Any) -> str | None:
     """The docstring of a dataclass, with the settings that it inherits after its own."""
-    own, texts = inspect.cleandoc(cls.__doc__ or ""), {}
+    own = inspect.cleandoc(cls.__doc__ or "")
+    texts: dict[str, str] = {}
     fields = {field.name for field in dataclasses.fields(cls)}
     for base in cls.__mro__:
         texts |= {name: text for name, text in explanations(base).items() if name not in texts}

@@ -1,7 +1,7 @@
 """What Wiener, log-MMSE and SWDL share: a short-time spectrum at any rate, and the noise power in it."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -36,7 +36,7 @@ class Spectral(Enhancer):
     oversampling: int = setting(1, choices=(1, 2, 4))
     any_rate: bool = setting(False)
     noise_decay: float = setting(0.9, 0, 1)
-    sample_trust: float = setting(1.0, 0, 1)
+    sample_trust: float = setting(0.7, 0, 1)
     paired: bool = setting(False)
 
     noise_per_row: ClassVar[bool] = True
@@ -85,7 +85,8 @@ class Spectral(Enhancer):
             or sample_rate == self.sample_rate
         ):
             return self
-        twin = type(self)(**self.settings | {"sample_rate": int(sample_rate)}).to(self.anchor)
+        settings: dict[str, Any] = {**self.settings, "sample_rate": int(sample_rate)}
+        twin = type(self)(**settings).to(self.anchor)
         for ours, theirs in zip(self.parameters(), twin.parameters(), strict=True):
             theirs.requires_grad_(ours.requires_grad)  # which assigning would copy back to ours
         twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)

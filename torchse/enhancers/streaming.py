@@ -43,10 +43,6 @@ def length_mask(lengths: Tensor, size: int) -> Tensor:
     return torch.arange(size, device=lengths.device) < lengths[:, None]
 
 
-within = length_mask
-Stream = Any
-
-
 def without_autocast(device: torch.device) -> AbstractContextManager[object]:
     """Powers and their ratios span far more than float16 holds, and need more digits than bfloat16 has."""
     kind = device.type

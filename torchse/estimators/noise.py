@@ -21,7 +21,7 @@ WARM_UP_FRAMES = 6
 PAIRED_SCALE = 0.8  # pairs vary less, so fewer are taken for speech, and their mean comes out higher
 FLOOR_GROUPS = 8
 FLOOR_BIAS = 2.6  # the least of eight blocks of noise is about this far under its power
-SAMPLE_TOLERANCE = 0.5  # the root mean square gap in log power (2.2 dB) at which a sample's pull is 1 / e
+SAMPLE_TOLERANCE = 0.4  # the root mean square gap in log power (1.7 dB) at which a sample's pull is 1 / e
 
 
 class Tracker(NamedTuple):
