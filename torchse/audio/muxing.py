@@ -156,7 +156,7 @@ class _Muxer:
             if stream.index in replaced:
                 encoding, header = replaced[stream.index]
                 self.tracks.append(_Track(output, encoding, header, header.start - self.shift))
-                new = self.tracks[-1].stream
+                new: Stream = self.tracks[-1].stream
                 new.disposition = stream.disposition
             elif not _wanted(stream, target):
                 continue

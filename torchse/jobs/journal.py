@@ -69,7 +69,8 @@ class Journal:
             self.settings,
             *(source_stamp, digest(job.source), _lasting_stamp(written), digest(written)),
             job.in_place,
-            beside_source=not job.in_place and job.source.parent.samefile(job.target.parent),
+            beside_source=job.source.name != job.target.name
+            and job.source.parent.samefile(job.target.parent),
             levels=[list(vars(each).values()) for each in result.levels],
             notes=list(result.notes),
         )

@@ -123,9 +123,9 @@ class Task:
         linked = job.in_place and job.target.is_symlink()
         with replacing(job.target.resolve() if linked else job.target) as partial:
             yield partial
-            with about(self.name):
-                self.watch.require_unchanged()
-                if job.in_place:
+            if job.in_place:
+                with about(self.name):
+                    self.watch.require_unchanged()
                     self._require_no_loss(partial)
             if self.orders.journal:
                 self.orders.journal.add(job, self.watch.stamp, partial, self._result())
