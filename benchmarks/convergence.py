@@ -51,10 +51,11 @@ def _row(bench: Bench, case: Case) -> Row:
     counts = {OURS: _needed(costs, goal)} | {name: STRIDE * _needed(curves[name], goal) for name in peers}
     runs = {name: partial(peer, case, V, start, counts[name]) for name, peer in peers.items()}
     times = bench.measure({OURS: partial(ours, counts[OURS]), **runs}, factoring.PAUSE_SECONDS)
-    figures = {"Iterations": f"{counts[OURS]} / {counts['scikit-learn']}"}
-    if min(costs) > goal:
-        figures["Excess cost"] = f"{min(costs) * MARGIN / goal - 1:.1%}"
-    return times.row(case.divergence, "", case.size, figures=figures)
+    row = times.row(case.divergence, "", case.size)
+    row.figures["Iterations"] = f"{counts[OURS]} / {counts['scikit-learn']}"
+    if min(costs) > goal:  # it never arrived, so it was not faster
+        row.speed_up, row.figures["Excess cost"] = None, f"{min(costs) * MARGIN / goal - 1:.1%}"
+    return row
 
 
 def rows(bench: Bench) -> Iterator[Row]:

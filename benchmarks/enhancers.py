@@ -61,7 +61,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         (long, "function", {f"`{name}`": _function(bench, name, long) for name in AT_LENGTH}),
     )
     for workload, interface, runs in columns:
-        times = bench.measure(runs, least_rounds=9 if workload is clip else 3)
+        times = bench.measure(runs, least_rounds=5 if workload is clip else 3)
         for name in runs:
             yield times.row(
                 name, interface, workload.name, ours=name, peers=[], audio_seconds=workload.seconds

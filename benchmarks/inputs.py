@@ -82,7 +82,7 @@ def clips(count: int, shortest: float = 1, longest: float = 3) -> Workload:
 @cache
 def workloads(smoke: bool) -> tuple[Workload, Workload, Workload]:
     """A short clip, a batch of mixed lengths, and a long recording."""
-    return (single(0.5), clips(2, 0.5, 0.6), single(0.7)) if smoke else (single(10), clips(64), single(300))
+    return (single(0.5), clips(2, 0.5, 0.6), single(0.7)) if smoke else (single(10), clips(64), single(120))
 
 
 def padded(signals: Sequence[Tensor], device: torch.device) -> Tensor:

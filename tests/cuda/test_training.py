@@ -23,7 +23,7 @@ def test_a_fresh_network_learns_and_its_file_runs_on_the_cpu(device, pairs, tmp_
         device
     )
     before = error(model, pairs, device)
-    after = error(model.fit(pairs), pairs, device)
+    after = error(model.fit(pairs, loss=torch.nn.MSELoss()), pairs, device)
     assert after < before
     model.save(tmp_path / "model.safetensors")
     assert error(torchse.load(tmp_path / "model.safetensors"), pairs, "cpu") == pytest.approx(after, abs=0.1)

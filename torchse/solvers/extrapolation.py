@@ -83,14 +83,12 @@ class LeastSquares(Extrapolated):
 
     rule: Euclidean
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        steps = round(INNER_STEPS * math.sqrt(self.W.shape[-2]))
-        self.schedule = [*momenta(WARM_STEPS + steps - 1)[WARM_STEPS:], 0.0]
-
     def step(self, last: bool) -> None:
         self.overshoot = self.boldness * -OVERSHOOT if self.steps else None  # the first only finds the level
         self.steps += 1
+        # Early rounds take fewer steps: a close fit to a random factor more often leads to a poor minimum.
+        inner = min(self.steps, round(INNER_STEPS * math.sqrt(self.W.shape[-2])))
+        self.schedule = [*momenta(WARM_STEPS + inner - 1)[WARM_STEPS:], 0.0]
         super().step(last)
 
     def update_atoms(self) -> None:

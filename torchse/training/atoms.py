@@ -21,7 +21,7 @@ def learn_atoms(
     """
     V, init = frames.mT, None
     if isinstance(start, Tensor):
-        rule = {name: value for name, value in options.items() if name != "normalize"}
+        rule = {name: value for name, value in options.items() if name not in ("normalize", "extrapolate")}
         init = start, nmf_activations(V, start, WARM_UP, **rule)
     rank = start if isinstance(start, int) else start.shape[-1]
     costs: list[Tensor] = []

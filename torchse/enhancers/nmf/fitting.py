@@ -125,6 +125,7 @@ def factor(model: TunedNMF, evidence: Evidence, powers: Powers, seed: int, run: 
             run,
             sparsity=model.sparsity,
             normalize=True,
+            extrapolate=True,
         )
 
     speech, noise = model.log_analysis.exp().tensor_split([model.speech_atoms], 1)
