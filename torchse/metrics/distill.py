@@ -45,7 +45,7 @@ def _rating(signal: Tensor, sample_rate: int) -> Tensor:
     signal = resample(signal, sample_rate, RATE)
     spare = max(len(signal) - WINDOW, 0)
     starts = (np.linspace(0, 1, math.ceil(spare / RATE) + 1) * spare).astype(int)
-    return torch.stack([_rate(signal[start : start + WINDOW]) for start in starts]).mean()
+    return torch.tensor([float(_rate(signal[start : start + WINDOW])) for start in starts]).mean()
 
 
 def distill_mos(signal: Signal, sample_rate: int) -> Tensor:

@@ -109,7 +109,7 @@ def _ratings(signal: Tensor, sample_rate: int) -> Tensor:
     signal = audio.resample(signal, sample_rate, RATE)
     while len(signal) < (WINDOW + 1) * HOP:
         signal = signal.repeat(2)
-    raw = torch.stack([_rate(features) for features in _windows(signal)])
+    raw = torch.tensor([_rate(features).tolist() for features in _windows(signal)])
     square, linear, constant = torch.tensor(list(POLYNOMIALS.values())).T
     return (square * raw.square() + linear * raw + constant).mean(0)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise, repeat
 
 import numpy as np
@@ -53,9 +53,8 @@ def _from_pesq(estimate: Track, reference: Track, names: Sequence[str]) -> dict[
     if "nb" in modes:
         scores["pesq_raw"] = p862.raw_from_mos(by_mode["nb"])
     if quality:
-        frames = torch.cat(
-            [composite.frame_measures(heard, clean, rate) for heard, clean in _pairs(*pair)], -1
-        )
+        measures = (composite.frame_measures(heard, clean, rate) for heard, clean in _pairs(*pair))
+        frames = reduce(lambda *both: torch.cat(both, -1), measures)
         scores |= composite.regressions(composite.pooled(frames), scores[quality])
     return scores
 
@@ -64,15 +63,16 @@ def _from_sums(estimate: Track, reference: Track, names: Sequence[str]) -> dict[
     """SI-SDR and I3, if they are among `names`."""
     if not {"si_sdr", "i3"} & set(names):
         return {}
-    products = torch.stack([both @ both.T for both in _pairs(estimate, reference)]).sum(0)
+    # Running sums: small tensors kept from each part would pin the freed memory around them.
+    products = reduce(Tensor.add_, (both @ both.T for both in _pairs(estimate, reference)))
     # SI-SDR depends on the inner products alone, so two short vectors that have them stand in.
     along = products[0, 1] / products[1, 1].sqrt()
     across = (products[0, 0] - along.square()).clamp(min=0).sqrt()
     scores = {"si_sdr": si_sdr(torch.stack([along, across]), products.new_tensor([1, 0]))}
     if "i3" in names:
         rate, mean_square = reference.sample_rate, products[1, 1] / len(reference)
-        sums = [level_sums(heard, clean, rate, mean_square) for heard, clean in _pairs(estimate, reference)]
-        scores["i3"] = i3_of_sums(torch.stack(sums).sum(0), rate)
+        sums = (level_sums(heard, clean, rate, mean_square) for heard, clean in _pairs(estimate, reference))
+        scores["i3"] = i3_of_sums(reduce(Tensor.add_, sums), rate)
     return scores
 
 
@@ -82,13 +82,13 @@ def _from_parts(
     """Means over the parts. One in which the estimate has lost the speech gets the worst score."""
     rows, muted, powers = [], [], []
     for heard, clean in pairs if names else ():
-        rows.append(score(heard, clean, rate, names))
+        rows.append({name: float(value) for name, value in score(heard, clean, rate, names).items()})
         muted.append(not heard.any())
         powers.append(1.0 if clean is None else float(clean.square().mean()))
     means = {}
     for name in names:
         speech = spoken(powers)
-        values = torch.stack([row[name] for row in rows])
+        values = torch.tensor([row[name] for row in rows])
         values[speech & muted] = WORST[name]
         means[name] = (values[speech] if name in OF_SPEECH_ALONE else values).nanmean()
     return means
