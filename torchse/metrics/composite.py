@@ -27,8 +27,9 @@ def quality_metric(sample_rate: int) -> Callable[[Signal, Signal, int], Tensor]:
 
 def frame_measures(estimate: Tensor, reference: Tensor, rate: int) -> Tensor:
     """Each frame's log-likelihood ratio, slope distance and SNR: `(..., time)` to `(..., 3, frames)`."""
-    measures = [partial(own, sample_rate=rate) for own in (log_likelihood_ratio, weighted_spectral_slope)]
-    return torch.stack([per_frame(own, estimate, reference, rate) for own in (*measures, frame_snr)], -2)
+    distances = [partial(own, sample_rate=rate) for own in (log_likelihood_ratio, weighted_spectral_slope)]
+    measures: list[Callable[..., Tensor]] = [*distances, frame_snr]
+    return torch.stack([per_frame(own, estimate, reference, rate) for own in measures], -2)
 
 
 def pooled(frames: Tensor) -> Tensor:
