@@ -33,6 +33,14 @@ def test_joined_files_give_the_whole_sound(words, caplog):
     assert not caplog.messages
 
 
+def test_joined_mp4s_are_refused():
+    rumble(1, 1)
+    ffmpeg("-i rumble.wav a.m4a")
+    Path("b.m4a").write_bytes(Path("a.m4a").read_bytes() * 2)
+    with pytest.raises(ValueError, match=r"b\.m4a: is several MP4 files"):
+        audio.read("b.m4a")
+
+
 def test_joined_mp3s_are_no_damage_even_with_a_cover_between_them(caplog):
     sound = rumble(1, 1)
     ffmpeg("-f lavfi -i nullsrc=s=128x128,geq=random(1)*255:128:128 -frames:v 1 cover.png")

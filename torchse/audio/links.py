@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 SEARCHED_BYTES = 1 << 20
+MOST_BOXES = 100_000
 
 
 class Link:
@@ -44,6 +45,20 @@ def starting_with(file: BinaryIO, pattern: bytes, position: int) -> Iterator[Lin
         stop = search(file, pattern, start + 1)
         yield Link(file, start, stop)
         start = stop
+
+
+def is_joined_mp4(file: BinaryIO) -> bool:
+    """Whether an MP4 or QuickTime file has a second index, which FFmpeg would pass over with all its sound."""
+    position = indexes = 0
+    for _ in range(MOST_BOXES):
+        file.seek(position)
+        head = file.read(16)
+        size = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
+        if not 8 <= size < 1 << 48 or (not position and head[4:8] != b"ftyp"):
+            break
+        indexes += head[4:8] == b"moov"
+        position += size
+    return indexes > 1
 
 
 def search(file: BinaryIO, pattern: bytes, position: int) -> int | None:

@@ -99,6 +99,8 @@ def _decoding(stack: ExitStack, file: BinaryIO, magic: bytes, track: int, faults
         later = links.starting_with(file, flac.START, 1)
     elif survey.joined_at:
         later = links.starting_with(file, riff.START, survey.joined_at)
+    elif links.is_joined_mp4(file):
+        raise InputError("is several MP4 files joined end to end, of which only the first would play")
     decoding = None
     if magic in sndfile.MAGIC and not survey.unfinished and not track:
         with suppress(sndfile.UnknownError):

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from torchse.enhancers.base import Enhancer
+from torchse.enhancers.learner import rate_of
 from torchse.enhancers.streaming import BlockProcessor, Segments
 from torchse.errors import InputError
 
-USUAL_RATE = 16000
 SHORTEST_SECONDS = 0.04  # shorter signals are padded, since a module's own frames may not fit them
 
 
@@ -29,10 +29,7 @@ def as_enhancer(module: nn.Module) -> Enhancer:
     """
     if isinstance(module, Enhancer):
         return module
-    rate = getattr(module, "sample_rate", None) or USUAL_RATE
-    if isinstance(rate, str) or rate != int(rate):
-        raise InputError(f"{type(module).__name__}.sample_rate must be a whole number of Hz, not {rate!r}")
-    adapter = Adapter(sample_rate=int(rate))
+    adapter = Adapter(sample_rate=rate_of(module))
     adapter.module = module
     tensors = chain(module.parameters(), module.buffers())
     adapter.anchor = adapter.anchor.to(next((x for x in tensors if x.is_floating_point()), adapter.anchor))
