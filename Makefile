@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OUT ?= gpu-results
 
 .PHONY: demo test lint gpu
 
@@ -17,9 +18,7 @@ lint: .venv/.installed-lint
 	$(BIN)/lint-imports
 
 gpu: .venv/.installed-test
-	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'there is no CUDA device')"
-	$(BIN)/pytest -m cuda
-	$(BIN)/python -m benchmarks --device cuda
+	$(BIN)/python -m benchmarks.gpu $(OUT)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
