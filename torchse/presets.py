@@ -47,7 +47,7 @@ def _own_config(name: str) -> dict[str, Any]:
 
 def preset(name: str) -> dict[str, Any]:
     """A preset's `_target_` and settings, over those of the presets in its `defaults` list."""
-    config, merged = dict(_own_config(name)), {}
+    config, merged = dict(_own_config(name)), dict[str, Any]()
     for other in config.pop("defaults", ["_self_"]):
         merged |= config if other == "_self_" else preset(other)
     return merged

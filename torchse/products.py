@@ -19,7 +19,8 @@ def _onednn_has_avx512() -> bool:
 
 @cache
 def _cpu_has_bfloat16() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # which older versions of torch lack
+    # Older versions of torch lack it.
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16")) and _onednn_has_avx512()
 
 

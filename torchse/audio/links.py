@@ -48,7 +48,7 @@ def starting_with(file: BinaryIO, pattern: bytes, position: int) -> Iterator[Lin
 
 
 def is_joined_mp4(file: BinaryIO) -> bool:
-    """Whether an MP4 or QuickTime file has a second index, which FFmpeg would pass over with all its sound."""
+    """Whether an MP4 or QuickTime file has a second index, which FFmpeg would pass over with its sound."""
     position = indexes = 0
     for _ in range(MOST_BOXES):
         file.seek(position)

@@ -1,6 +1,6 @@
 """The side of a model that has weights: fitting them, and saving them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, ClassVar, Self, TypeVar
@@ -132,7 +132,7 @@ def fit(
     for name, signals in (("speech", speech), ("noise", noise), ("rooms", rooms)):
         if getattr(signals, "ndim", None) == 1:
             raise InputError(f"{name} must be a sequence of 1-D tensors: put a single one in a list")
-        if hasattr(signals, "__len__") and len(signals) == 0:
+        if isinstance(signals, Sized) and len(signals) == 0:
             raise InputError(f"{name} holds no signal to learn from")
         if (given := getattr(signals, "sample_rate", rate)) != rate:
             raise InputError(f"{name} is read at {given} Hz, but the model runs at {rate} Hz")

@@ -42,9 +42,8 @@ class Data(NamedTuple):
         if (speakers is None) != (sex is None):
             raise InputError("data.speakers and data.sex must be given together")
         if sex is not None:
-            speech, valid = (
-                part and _of_sex(part, str(speakers), str(sex).upper()) for part in (speech, valid)
-            )
+            chosen = str(speakers), str(sex).upper()
+            speech, valid = _of_sex(speech, *chosen), valid and _of_sex(valid, *chosen)
         noise, rooms, valid_noise = (
             _corpus(paths.get(key), sample_rate) for key in ("noise", "rooms", "valid_noise")
         )

@@ -65,7 +65,7 @@ class MuonAdamW(torch.optim.Optimizer):
         loss = closure() if closure else None
         with torch.no_grad():
             for group in self.param_groups:
-                hidden, others = defaultdict(list), []
+                hidden, others = defaultdict[torch.Size, list[Tensor]](list), list[Tensor]()
                 for name, weight in zip(group["param_names"], group["params"], strict=True):
                     if weight.grad is not None:
                         is_hidden = weight.ndim == 2 and "head" not in name

@@ -20,7 +20,7 @@ class Records(Callback):
         self.objective, self.steps, self.run = objective, steps, run
         self.done, self.saved_at = 0, time.monotonic()
 
-    def on_train_batch_end(self, trainer: Trainer, task: LightningModule, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, task: LightningModule, outputs: Any, *_: Any) -> None:
         self.done += 1
         loss = float(trainer.strategy.reduce(outputs["loss"].detach())) * trainer.accumulate_grad_batches
         if self.done == self.steps:
@@ -28,13 +28,12 @@ class Records(Callback):
         task.log_dict({"loss": loss, "lr": trainer.optimizers[0].param_groups[0]["lr"]}, batch_size=1)
         self.run.report(self.done, self.steps, loss)
         # Resuming here would skip the validation that is due, or lose the gradients gathered so far.
-        validates = trainer.should_stop or (
-            self.run.validation and self.done % trainer.val_check_interval == 0
-        )  # type: ignore[operator]
+        due = self.run.validation and self.done % trainer.val_check_interval == 0
+        validates = trainer.should_stop or due
         if self.run.folder and not validates and self.done % trainer.accumulate_grad_batches == 0:
             self._save_if_due(trainer)
 
-    def on_validation_batch_end(self, trainer: Trainer, task: LightningModule, *_: Any) -> None:  # type: ignore[override]
+    def on_validation_batch_end(self, trainer: Trainer, task: LightningModule, *_: Any) -> None:
         assert self.run.validation
         self.objective.settle()
         scores = self.run.validation.check(self.objective.model, self.done)

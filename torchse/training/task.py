@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from lightning.pytorch import LightningDataModule, LightningModule, Trainer
-from lightning.pytorch.callbacks import EarlyStopping, WeightAveraging
+from lightning.pytorch.callbacks import Callback, EarlyStopping, WeightAveraging
 from lightning.pytorch.plugins import environments
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -96,7 +96,7 @@ class Batches(LightningDataModule):
         steps = range(self.records.done, self.records.steps)
         return DataLoader(
             self.examples,
-            batch_sampler=(range(step * self.size, (step + 1) * self.size)[mine] for step in steps),
+            batch_sampler=(list(range(step * self.size, (step + 1) * self.size)[mine]) for step in steps),
             num_workers=self.processes,
             pin_memory=self.on_gpu,
         )
@@ -112,7 +112,8 @@ def fit(objective: Objective, recipe: Recipe, device: torch.device, seed: int, r
     options["val_check_interval"] = options["val_check_interval"] or min(max(steps // 5, 50), 1000)
 
     records = Records(objective, steps, run)
-    callbacks = [WeightAveraging(avg_fn=_averaging(recipe["average"]))] if recipe["average"] else []
+    average = recipe["average"]
+    callbacks: list[Callback] = [WeightAveraging(avg_fn=_averaging(average))] if average else []
     callbacks += [records, *map(_callback, options.pop("callbacks", ()))]
     if run.validation and (patience := run.validation.patience):
         stopping = {"mode": "max", "check_finite": False, "check_on_train_epoch_end": False}

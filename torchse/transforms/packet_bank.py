@@ -18,7 +18,7 @@ def _without_tf32(like: Tensor) -> Iterator[None]:
     if not like.is_cuda:
         yield
         return
-    convolutions = torch.backends.cudnn.conv
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:
         yield

@@ -79,7 +79,7 @@ def sung(voice: Voice, random: Generator) -> Voice:
 def laughing(voice: Voice, random: Generator) -> Voice:
     """Bouts of short, breathy calls, four to eight a second, which sink in pitch and level."""
     envelopes = _coloured(voice, random.uniform(1, 1.4), random.uniform(0, 5), random)
-    register, pitches, frames = _between(170, 800, random), [], []
+    register, pitches, frames = _between(170, 800, random), list[float](), list[np.ndarray]()
     while len(frames) < SECONDS * FRAME_RATE:
         vowel, pace, height = (
             _vowel(voice, random),

@@ -32,4 +32,4 @@ def recur(lstm: nn.LSTM, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[
     # cuDNN keeps what a backward pass needs only in training mode, which changes nothing else here.
     backward = torch.is_grad_enabled() and any(part.requires_grad for part in (inputs, hidden, *weights))
     state = hidden.to(inputs.dtype), cell.to(inputs.dtype)
-    return torch.lstm(inputs, state, weights, True, 1, 0.0, backward, False, False)
+    return torch.lstm(inputs, state, tuple(weights), True, 1, 0.0, backward, False, False)

@@ -118,12 +118,13 @@ class BandNetwork(Stage):
         from_the_end = features.ratios(bands, self.start(batch).means, None)[0]
         phases = heard.phases.transpose(0, 1).contiguous()
         for number, stage in enumerate(self.later):
+            assert isinstance(stage, Stage)
             verdict, phases = Verdict(*map(turned, verdict)), turned(phases)
             ratios = (heard.ratios if number % 2 else from_the_end).transpose(0, 1)
             told = torch.cat([ratios[..., :2], 4 * verdict.logits.sigmoid()[..., None] - 2], -1)
             with _autocast(told, precision):
                 verdict, _ = stage.judge(told, phases, stage.memory(batch), verdict)
-        return Verdict(*map(turned, verdict[:2]), verdict.groups) if len(self.later) % 2 else verdict
+        return Verdict(*map(turned, verdict)) if len(self.later) % 2 else verdict
 
     def filtered(
         self, heard: Heard, verdict: Verdict, state: State, strength: float = 1.0, both_ways: bool = False
