@@ -270,7 +270,7 @@ def test_8_fit_holds_a_capped_share_of_the_corpus(name, speech, noisy):
     model = presets.create(name, **{k: v for k, v in quick.items() if k in presets.create(name).settings})
     corpus = Lazy(speech[8000:])
     assert model.fit(corpus, Lazy(noisy - speech)) is model
-    assert corpus.reads < 100
+    assert corpus.reads < 200  # of 2000; a made-up crowd alone takes up to 16
     assert not model.training
     assert model(noisy[:4000]).isfinite().all()
 

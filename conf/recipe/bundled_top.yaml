@@ -3,7 +3,7 @@
 model:
   sample_rate: 48000
   top_only: true
-  steps: 600
+  steps: 400
   batch_size: 8
   clip_seconds: 3
   learning_rate: 0.01
@@ -12,4 +12,4 @@ model:
 validation:
   monitor: loss
 trainer:
-  val_check_interval: 600
+  val_check_interval: 400

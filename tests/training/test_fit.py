@@ -109,7 +109,9 @@ def test_a_step_with_a_nan_is_skipped_and_named():
     assert notes == ["1 of 3 steps were skipped, since their gradient was not finite"]
 
 
-def test_ctrl_c_stays_an_interrupt():
+def test_ctrl_c_stays_an_interrupt(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with pytest.raises(KeyboardInterrupt):
         fitted(run=Run(on_progress=lambda *_: signal.raise_signal(signal.SIGINT)))
 

@@ -38,5 +38,5 @@ def with_all_settings(cls: Any) -> str | None:
     )
     if section := SECTION.search(own):
         return f"{own[: section.end()].rstrip()}\n{lines}{own[section.end() :]}"
-    text, prompt, example = own.partition("\n>>> ")
+    text, prompt, example = own.partition("\n>>>")
     return f"{text.rstrip()}\n\nSettings:\n{lines}{prompt}{example}"

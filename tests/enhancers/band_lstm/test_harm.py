@@ -94,10 +94,10 @@ def above(signal, hertz=8000):
 
 @pytest.fixture(scope="module")
 def full_band(speech):
-    """The example's band from 4 to 8 kHz is copied, ever weaker, to those above."""
+    """The example's band from 4 to 8 kHz is copied, ever weaker, to those above: 23 dB under the whole."""
     low = unit_rms(audio.resample(speech[:80000], 16000, 48000))
     spectrum = torch.fft.rfft(low)
-    for start, height in ((40000, 0.5), (58000, 0.2), (76000, 0.06)):
+    for start, height in ((40000, 0.2), (58000, 0.08), (76000, 0.03)):
         spectrum[start : start + 18000] = height * spectrum[20000:38000]
     return torch.fft.irfft(spectrum)
 

@@ -98,6 +98,8 @@ class Scenes:
         heard, clean = self._speech(number, unusual, channel, random)
         noise = self._noise(number, channel, random)
         sample, noise = noise[: self.sample_rate] * (random.random() < WITH_A_SAMPLE), noise[-self.length :]
+        if sample.any() and random.random() < 0.15:  # a sample of some other noise
+            sample = self._noise(number, channel, random)[: self.sample_rate]
         if random.random() < 0.08:  # the noise changes
             later = self._noise(number, channel, random)[: self.length]
             noise = noise * gain(random.uniform(-20, 0)) + later * self._episode(random)

@@ -44,7 +44,7 @@ class BandLSTM(Enhancer):
 
     sample_rate: int = setting(16000, 4000, 384000)
     lookahead: bool = setting(True)
-    strength: float = setting(0.65, 0.1, 2)
+    strength: float = setting(0.8, 0.1, 2)
     full_size: int = setting(192, 2, 1024)
     group_size: int = setting(48, 1, 256)
     later_stages: int = setting(2, 0, 6, unsaved=0)

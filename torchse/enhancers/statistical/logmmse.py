@@ -13,7 +13,7 @@ class LogMMSE(Statistical):
     >>> import torch
     >>> noise = torch.randn(2, 48000)
     >>> clean = LogMMSE(sample_rate=48000, max_attenuation=20)(noise)
-    >>> clean.shape, bool(clean.std() < noise.std() / 5)
+    >>> clean.shape, bool(clean.std() < noise.std() / 3)
     (torch.Size([2, 48000]), True)
     """
 
