@@ -18,7 +18,7 @@ def needs_extra(what: str, extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f"{what} needs {error.name}: pip install 'torchse[{extra}]'") from error
+        raise InputError(f"{what} needs {error.name}, which comes with torchse's `{extra}` extra") from error
 
 
 def full_scale(signal: Signal) -> Tensor:
