@@ -97,5 +97,5 @@ def test_what_is_lacking_is_named(noisy, monkeypatch):
     with pytest.raises(InputError, match="pesq needs a clean reference"):
         metrics.score(noisy, None, RATE, ["pesq"])
     monkeypatch.setitem(sys.modules, "distillmos", None)
-    with pytest.raises(InputError, match=r"pip install 'torchse\[ratings\]'"):
+    with pytest.raises(InputError, match="`ratings` extra"):
         distill.network.__wrapped__()

@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import nullcontext
+from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import torch
@@ -79,8 +80,18 @@ class BandLSTM(Enhancer):
         return twin
 
     def denoise(self, noisy: Tensor, lengths: Tensor, noise: Tensor | None) -> Tensor:
+        profile = self._profile(noise)
+        rows = (
+            max(2 * CACHED_FRAMES * self.stft.hop_length // noisy.shape[-1], 2)
+            if noisy.is_cpu
+            else len(noisy)
+        )
+        profiles = repeat(None) if profile is None else profile.expand(len(noisy), -1, -1).split(rows)
+        return torch.cat(list(map(self._looking_ahead, noisy.split(rows), lengths.split(rows), profiles)))
+
+    def _looking_ahead(self, noisy: Tensor, lengths: Tensor, profile: Tensor | None) -> Tensor:
         network, spectrum = self.network, torch.view_as_real(self.stft(noisy))
-        heard, verdict, state = network.listen(spectrum, network.start(len(noisy)), self._profile(noise))
+        heard, verdict, state = network.listen(spectrum, network.start(len(noisy)), profile)
         verdict = network.revise(heard, verdict, self.stft.frames(lengths))
         filtered, _ = network.filtered(heard, verdict, state, self.strength, both_ways=True)
         return self.stft.inverse(torch.view_as_complex(filtered), noisy.shape[-1])
